@@ -1,0 +1,92 @@
+"""What the two commands share: output options, exit status, and errors without a traceback."""
+
+import functools
+import io
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .document import output
+from .document.blocks import Document, printable
+from .errors import CheckFailed, InputError
+
+Command = Callable[..., Any]
+SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator."""
+    return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
+
+
+def prints(*formats: str) -> Callable[[Callable[..., Document]], Command]:
+    """Turn a function that returns a document into a command that prints or saves it."""
+
+    def decorate(make: Callable[..., Document]) -> Command:
+        @options(
+            click.option("--format", "name", type=click.Choice(formats, case_sensitive=False),
+                         help="The format; by default that of -o, or text."),
+            click.option("-o", "--output", "path", type=click.Path(dir_okay=False, path_type=Path),
+                         help="Write to this file, in the format of its extension."),
+            click.option("--standalone/--fragment", default=None,
+                         help="Make LaTeX a whole document, as it is in a file, or a fragment."),
+        )  # fmt: skip
+        @functools.wraps(make)
+        def command(
+            name: str | None, path: Path | None, standalone: bool | None, **given: Any
+        ) -> None:
+            name = name or (output.format_of(path, formats) if path else "text")
+            _check_destination(path, name, given)
+            document = make(**given)
+            whole = (bool(path) or name == "html") if standalone is None else standalone
+            if path:
+                output.write(path, output.file_contents(document, name, whole))
+            else:
+                color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+                click.echo(output.render(document, name, whole, color), nl=False)
+            if document.data.get("correct") is False:
+                sys.exit(1)
+
+        return command
+
+    return decorate
+
+
+def _check_destination(path: Path | None, name: str, given: dict[str, Any]) -> None:
+    if path is None:
+        if name in output.PICTURE_FORMATS:
+            raise InputError(f"a {name} needs a file; give -o FILE")
+    elif not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    elif path.is_file():
+        for value in given.values():
+            if isinstance(value, str) and os.path.isfile(value) and path.samefile(value):
+                raise InputError(f"{path} is an input, and would be lost; choose another output")
+
+
+def run(group: click.Group, name: str) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        group.main(prog_name=name, standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except click.Abort:
+        _stop(name, "stopped", 130)
+    except InputError as error:
+        _stop(name, str(error), 2)
+    except OSError as error:
+        _stop(name, f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
+    except CheckFailed as error:
+        _stop(name, f"{error}\nThis is a bug in lsqlab.", 3)
+
+
+def _stop(name: str, message: str, status: int) -> None:
+    click.echo("\n".join(map(printable, f"{name}: {message}".split("\n"))), err=True)
+    sys.exit(status)

@@ -1,0 +1,137 @@
+"""Text, equations, tables and figures as data. A plain `str` is always text, never markup."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Math:
+    latex: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A number whose leading digits are right and whose other digits are wrong."""
+
+    right: str
+    wrong: str
+    exponent: str = ""
+
+
+Span = str | Math | Marked
+Prose = Span | tuple[Span, ...]
+
+
+def spans(prose: Prose) -> tuple[Span, ...]:
+    return prose if isinstance(prose, tuple) else (prose,)
+
+
+def joined(pieces: Iterable[Prose], separator: str) -> tuple[Span, ...]:
+    return tuple(span for piece in pieces for span in (separator, *spans(piece)))[1:]
+
+
+def plain(prose: Prose) -> str:
+    """Prose as Unicode text. Wrong digits stand in brackets."""
+
+    def text(span: Span) -> str:
+        if isinstance(span, Marked):
+            return span.right + (f"[{span.wrong}]" if span.wrong else "") + span.exponent
+        return span.text if isinstance(span, Math) else span
+
+    return "".join(map(text, spans(prose)))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a column's name cannot steer a terminal."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 1
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    prose: Prose
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[Prose]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Commands or code, shown as typed."""
+
+    code: str
+
+
+@dataclass(frozen=True)
+class Equations:
+    """Displayed lines of mathematics, aligned between their left and right parts."""
+
+    lines: Sequence[tuple[Math, Math]]
+
+    @property
+    def rows(self) -> list[str]:
+        return [f"{left.latex} &{right.latex}".strip() for left, right in self.lines]
+
+    def latex(self, environment: str = "aligned") -> str:
+        body = " \\\\\n".join(self.rows)
+        return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """`align` has one letter, l or r, for each column."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Prose]]
+    align: str
+
+
+@dataclass(frozen=True)
+class Series:
+    """`style` is points, line or theory. Series of one `group` share a color."""
+
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    style: str = "line"
+    group: str = ""
+
+
+@dataclass(frozen=True)
+class Plot:
+    """`log` names the logarithmic axes: "x", "y", "xy" or ""."""
+
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    log: str = "xy"
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Figure:
+    plots: Sequence[Plot]
+    caption: str
+
+
+Block = Heading | Paragraph | Bullets | Listing | Equations | Table | Figure
+
+
+@dataclass(frozen=True)
+class Document:
+    """`data` is the JSON, `records` the CSV, and `source` what a picture says of its origin."""
+
+    title: str
+    blocks: Sequence[Block]
+    data: dict[str, Any] = field(default_factory=dict)
+    records: Sequence[dict[str, Any]] = ()
+    source: str = ""

@@ -1,0 +1,116 @@
+"""Choosing a renderer, and writing its result without losing anything."""
+
+import csv
+import io
+import json
+import os
+import re
+import shutil
+import tempfile
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, unknown_name
+from . import latex, markdown
+from .blocks import Document, Figure, printable
+
+EXTENSIONS = {
+    ".txt": "text", ".tex": "latex", ".md": "markdown", ".html": "html", ".htm": "html",
+    ".json": "json", ".csv": "csv", ".png": "png", ".svg": "svg", ".pdf": "pdf",
+}  # fmt: skip
+PROSE_FORMATS = ("text", "latex", "markdown", "html", "json")
+TABLE_FORMATS = (*PROSE_FORMATS, "csv")
+PICTURE_FORMATS = ("png", "svg", "pdf")
+
+
+def format_of(path: Path, formats: tuple[str, ...] = TABLE_FORMATS + PICTURE_FORMATS) -> str:
+    if EXTENSIONS.get(path.suffix.lower()) not in formats:
+        known = [extension for extension, name in EXTENSIONS.items() if name in formats]
+        raise unknown_name("file extension", path.suffix, known)
+    return EXTENSIONS[path.suffix.lower()]
+
+
+def render(document: Document, name: str, standalone: bool = False, color: bool = False) -> str:
+    match name:
+        case "latex":
+            return latex.render(document, standalone)
+        case "markdown":
+            return markdown.render(document)
+        case "json":
+            return json.dumps(document.data, indent=2, allow_nan=False) + "\n"
+        case "csv":
+            return _csv(document)
+        case "html":
+            from . import html
+
+            return html.render(document, standalone).lstrip()
+    from . import text
+
+    return text.render(document, color)
+
+
+def file_contents(document: Document, name: str, standalone: bool = True) -> bytes:
+    if name not in PICTURE_FORMATS:
+        return render(document, name, standalone).encode()
+    from .plots import picture
+
+    plots = [p for block in document.blocks if isinstance(block, Figure) for p in block.plots]
+    if not plots:
+        raise InputError(f"this result has no figure to save as {name}")
+    return picture(Figure(plots, ""), name, document.source)
+
+
+def write(path: Path, contents: bytes) -> None:
+    """Replace the file in one step, so that a failure leaves the old one as it was."""
+    if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+        path.write_bytes(contents)
+        return
+    path = path.resolve()
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.write_bytes(contents)
+        if path.exists():
+            shutil.copymode(path, draft)
+        os.replace(draft, path)
+
+
+def _csv(document: Document) -> str:
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        # A spreadsheet would run text that starts like a formula.
+        formula = re.match(r"\s*[=+@-]", value) and not re.fullmatch(r"-[\d.]+(e[-+]?\d+)?", value)
+        return ("'" if formula else "") + printable(value)
+
+    if not document.records:
+        raise InputError("this result has no table to save as csv")
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(cell, document.records[0]))
+    writer.writerows(map(cell, record.values()) for record in document.records)
+    return out.getvalue()
+
+
+class Shown(ABC):
+    """A result that prints in a terminal, displays in a notebook and saves to a file."""
+
+    @abstractmethod
+    def _document(self) -> Document: ...
+
+    def latex(self, standalone: bool = False) -> str:
+        """The result as LaTeX: a fragment, or with `standalone` a whole document."""
+        return render(self._document(), "latex", standalone)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result in the format that the file's extension names."""
+        write(Path(path), file_contents(self._document(), format_of(Path(path))))
+
+    def __repr__(self) -> str:
+        return render(self._document(), "text").rstrip()
+
+    def _repr_markdown_(self) -> str:
+        return render(self._document(), "markdown")
+
+    def _repr_html_(self) -> str:
+        return render(self._document(), "html")

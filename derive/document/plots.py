@@ -1,0 +1,59 @@
+"""Figures as PNG, SVG or PDF."""
+
+import io
+import textwrap
+
+import matplotlib.axes
+import matplotlib.figure
+
+from .blocks import Figure, Plot
+
+# The Okabe–Ito colors, which color-blind readers can tell apart. Markers repeat the distinction.
+_COLORS = ["#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888"]
+_MARKERS = "os^DvPX*<"
+
+
+def picture(figure: Figure, file_format: str, source: str = "") -> bytes:
+    columns = min(len(figure.plots), 2)
+    rows = -(-len(figure.plots) // columns)
+    canvas = matplotlib.figure.Figure(figsize=(6.6 * columns, 4.7 * rows), layout="constrained")
+    for place, plot in enumerate(figure.plots, start=1):
+        _draw(canvas.add_subplot(rows, columns, place), plot)
+    if source:
+        lines = [textwrap.fill(line, 125 * columns) for line in source.splitlines()]
+        canvas.supxlabel("\n".join(lines), fontsize=6.5, color="#555555", parse_math=False)
+    out = io.BytesIO()
+    canvas.savefig(out, format=file_format, dpi=130)
+    return out.getvalue()
+
+
+def _draw(axes: matplotlib.axes.Axes, plot: Plot) -> None:
+    groups = list(dict.fromkeys(series.group or series.label for series in plot.series))
+    for series in plot.series:
+        index = groups.index(series.group or series.label)
+        theory = series.style == "theory"
+        axes.plot(
+            series.x,
+            series.y,
+            label=series.label or None,
+            color=_COLORS[index % len(_COLORS)],
+            linestyle={"points": "none", "line": "-", "theory": "--"}[series.style],
+            linewidth=1.1 if theory else 1.6,
+            marker="none" if theory else _MARKERS[index % len(_MARKERS)],
+            markersize=4.5,
+            alpha=0.75 if series.style == "points" else 1,
+        )
+    axes.set_xscale("log" if "x" in plot.log else "linear")
+    axes.set_yscale("log" if "y" in plot.log else "linear")
+    axes.set_xlabel(plot.x_label, fontsize=11)
+    axes.set_ylabel(plot.y_label, fontsize=11)
+    axes.set_title(plot.title, fontsize=12)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    labels = [series.label for series in plot.series if series.label]
+    if labels:
+        # Below the axes, where it cannot cover a point.
+        across = max(1, min(len(labels), 72 // (max(map(len, labels)) + 7)))
+        axes.legend(
+            loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=across, frameon=False, fontsize=9
+        )

@@ -1,0 +1,35 @@
+"""Reading a user's file, for both packages."""
+
+import codecs
+import os
+
+import charset_normalizer
+import click
+
+from .errors import InputError
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
+
+
+def read_bytes(path: str, megabytes: int) -> bytes:
+    """The contents of a file, or of standard input for "-"."""
+    limit = megabytes * 10**6
+    if path == "-" or os.path.getsize(path) <= limit:
+        with click.open_file(path, "rb") as file:
+            if len(data := file.read(limit + 1)) <= limit:
+                return data
+    raise InputError(f"{path} is larger than {megabytes} MB, the limit")
+
+
+def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
+    """The text, and the name of its encoding."""
+    try:
+        encodings = [codecs.lookup(encoding).name] if encoding else _ENCODINGS
+    except LookupError:
+        raise InputError(
+            f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or cp1251"
+        ) from None
+    best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
+    if best is None:
+        raise InputError(f"the file is not text in {' or '.join(encodings)}; name its --encoding")
+    return str(best), best.encoding.replace("_", "-")
