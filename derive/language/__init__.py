@@ -1,0 +1,1 @@
+"""Formulas: their symbols and shapes, and how they are read and printed."""

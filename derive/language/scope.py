@@ -1,0 +1,160 @@
+"""What each name stands for: its shape, its properties, and what is assumed of the sizes."""
+
+import keyword
+import operator
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from sympy import Expr, Integer, S, Symbol
+
+from ..document.latex import GREEK
+from ..errors import InputError, ShapeError, unknown_name
+from .notation import SCALAR, Shape, shape, symbol
+
+DEFAULTS = ("X: n x k", "y: n", "w: k", "lam: scalar positive")
+PROPERTIES = ("positive", "diagonal", "symmetric", "spd", "psd", "orthonormal")
+FUNCTIONS = ("inv", "eye", "ones", "trace", "sumsq", "norm1", "sign")
+RELATIONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+MAX_FIXED_SIZE = 12
+MAX_SIZES = 6
+
+
+@dataclass(frozen=True)
+class Scope:
+    """`symbols` holds sizes too. Each of `assumptions` is (size, relation, size)."""
+
+    symbols: Mapping[str, Expr]
+    properties: Mapping[str, frozenset[str]]
+    unknowns: tuple[Expr, ...] = ()
+    assumptions: tuple[tuple[Expr, str, Expr], ...] = ()
+
+    def has(self, e: Expr, wanted: str) -> bool:
+        return wanted in self.properties.get(getattr(e, "name", ""), ())
+
+    def with_properties(self, name: str, properties: Iterable[str]) -> "Scope":
+        implied = _implied(set(properties))
+        new = symbol(name, shape(self.symbols[name]), "positive" in implied)
+        return replace(
+            self,
+            symbols={**self.symbols, name: new},
+            properties={**self.properties, name: implied},
+            unknowns=tuple(new if u.name == name else u for u in self.unknowns),
+        )
+
+    def fresh(self, names: Iterable[str], size: Shape) -> tuple["Scope", Expr]:
+        """A new symbol under the first of `names` that is free, and the scope that has it."""
+        names = list(names)
+        numbered = (f"{names[0]}{i}" for i in range(2, len(self.symbols) + 3))
+        name = next(name for name in (*names, *numbered) if name not in self.symbols)
+        new = symbol(name, size)
+        return replace(self, symbols={**self.symbols, name: new}), new
+
+
+def is_size(e: Expr) -> bool:
+    return isinstance(e, Symbol) and bool(e.is_integer)
+
+
+def declare(let: Iterable[str] = (), wrt: Iterable[str] = (), assume: Iterable[str] = ()) -> Scope:
+    """Read declarations such as "W: n x n diagonal positive". A later one overrides."""
+    given = dict(entry for text in let for entry in _declaration(text))
+    given_sizes = {str(d) for size, _ in given.values() for d in size}
+    if both := given_sizes & set(given):
+        raise InputError(f"{min(both)} is declared both as a symbol and as a size")
+    defaults = {
+        name: (size, properties)
+        for text in DEFAULTS
+        for name, (size, properties) in _declaration(text)
+        if name not in given_sizes and not {str(d) for d in size} & set(given)
+    }
+    declared = defaults | given
+    sizes = {d.name: d for size, _ in declared.values() for d in size if d.is_Symbol}
+    if len(sizes) > MAX_SIZES + 2:
+        raise InputError(f"{len(sizes)} sizes are declared; the limit is {MAX_SIZES} beside n, k")
+    symbols = {name: symbol(name, size, "positive" in p) for name, (size, p) in declared.items()}
+    names = dict.fromkeys(_name(part) for text in wrt for part in text.split(",")) or ["w"]
+    for name in names:
+        if name not in symbols:
+            raise unknown_name("symbol for --wrt", name, symbols)
+    scope = Scope(
+        symbols | sizes,
+        {name: properties for name, (_, properties) in declared.items()},
+        tuple(symbols[name] for name in names),
+    )
+    for text in assume:
+        scope = _assuming(scope, text)
+    return scope
+
+
+def spelled_out(name: str) -> str:
+    """The name of a symbol as declared: \\beta and β are beta, and lambda is lam."""
+    name = re.sub(r"^\\(var)?|[{}]", "", name)
+    name = "".join({letter: word for word, letter in GREEK.items()}.get(c, c) for c in name)
+    return re.sub(r"^lambda(?![a-z])", "lam", name)
+
+
+def _name(text: str) -> str:
+    name = spelled_out(text.strip())
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]{0,19}(_[A-Za-z0-9]{1,20})?", name):
+        raise InputError(f"{text.strip()!r} is not a name: use letters and digits, as in w0 or X_1")
+    if keyword.iskeyword(name) or name in FUNCTIONS:
+        raise InputError(f"the name {name!r} is reserved")
+    return name
+
+
+def _size(text: str) -> Expr:
+    if not text.isdecimal():
+        return Symbol(_name(text), integer=True, positive=True)
+    if len(text) > 3 or not 1 <= int(text) <= MAX_FIXED_SIZE:
+        raise InputError(f"a fixed size is from 1 to {MAX_FIXED_SIZE}; give a letter for any size")
+    return Integer(int(text))
+
+
+def _declaration(text: str) -> list[tuple[str, tuple[Shape, frozenset[str]]]]:
+    found = re.fullmatch(r"([^:]+):\s*(\w+)(?:\s*[×*]\s*(\w+)|\s+[xX]\s+(\w+))?([\w\s,]*)", text)
+    if not found or found[2].lower() in PROPERTIES:
+        raise InputError(f'cannot read the declaration {text!r}; write it as "W: n x n diagonal"')
+    names, rows, columns = found[1], found[2], found[3] or found[4]
+    if not columns and (tight := re.fullmatch(r"([a-z]|\d+)x([a-z]|\d+)", rows)):
+        rows, columns = tight.groups()
+    size = SCALAR if rows.lower() == "scalar" else (_size(rows), _size(columns or "1"))
+    properties = set(found[5].lower().replace(",", " ").split())
+    for word in sorted(properties - set(PROPERTIES)):
+        raise unknown_name("property", word, PROPERTIES)
+    if size[0] != size[1] and (square := properties - {"positive", "orthonormal"}):
+        raise ShapeError(f"{names} cannot be {min(square)}: its shape is not square")
+    if "orthonormal" in properties and (len(properties) > 1 or size[0] == S.One):
+        raise InputError(f"{names}: orthonormal describes columns, and takes no other property")
+    if size == SCALAR and properties - {"positive"}:
+        raise InputError(f"{names} is a scalar, so its only property can be positive")
+    return [(_name(name), (size, _implied(properties))) for name in names.split(",")]
+
+
+def _implied(properties: set[str]) -> frozenset[str]:
+    if {"diagonal", "positive"} <= properties:
+        properties.add("spd")
+    if "spd" in properties:
+        properties.add("psd")
+    if properties & {"diagonal", "psd"}:
+        properties.add("symmetric")
+    return frozenset(properties)
+
+
+def _assuming(scope: Scope, text: str) -> Scope:
+    pieces = re.split(r"\s*(>=|<=|>|<)\s*", text.strip().replace("≥", ">=").replace("≤", "<="))
+    if len(pieces) < 3:
+        raise InputError(
+            f'cannot read the assumption {text!r}; compare sizes, as in "n > k". '
+            "Equal sizes are declared with one letter"
+        )
+    if pieces[1:] == [">", "0"]:
+        subject = scope.symbols.get(_name(pieces[0]))
+        if isinstance(subject, Symbol):
+            return scope if is_size(subject) else scope.with_properties(subject.name, ["positive"])
+    sizes = [_size(piece) for piece in pieces[::2]]
+    known = [name for name, e in scope.symbols.items() if is_size(e)]
+    for size in sizes:
+        if size.is_Symbol and size.name not in known:
+            raise unknown_name("size in --assume", size.name, known)
+    found = zip(sizes, pieces[1::2], sizes[1:], strict=False)
+    return replace(scope, assumptions=(*scope.assumptions, *found))

@@ -1,0 +1,162 @@
+"""Random exact values that respect the declared shapes and properties."""
+
+import itertools
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+from flint import fmpq, fmpq_mat
+from sympy import Expr, MatrixExpr
+
+from ..errors import InputError
+from ..language import notation as nt
+from ..language.scope import MAX_FIXED_SIZE, RELATIONS, Scope, is_size
+
+Value: TypeAlias = fmpq | fmpq_mat
+Sizes = dict[Expr, int]
+
+_MOST_ORDERS = 24
+_FEWEST_POINTS = 9
+
+
+@dataclass(frozen=True)
+class Point:
+    """A value for every symbol, drawn on first use. A `small` point has small integers."""
+
+    scope: Scope
+    sizes: Sizes
+    seed: int
+    small: bool = False
+    chosen: Mapping[Expr, Value] = field(default_factory=dict)
+    _drawn: dict[Expr, Value] = field(default_factory=dict)
+
+    def __getitem__(self, symbol: Expr) -> Value:
+        if symbol in self.chosen:
+            return self.chosen[symbol]
+        if symbol not in self._drawn:
+            self._drawn[symbol] = fmpq(self.size(symbol)) if is_size(symbol) else self._draw(symbol)
+        return self._drawn[symbol]
+
+    def size(self, d: Expr) -> int:
+        # A size that only an answer mentions differs from all that the loss has.
+        return int(d) if d.is_Integer else self.sizes.get(d) or max([1, *self.sizes.values()]) + 1
+
+    def shape(self, e: Expr) -> tuple[int, int]:
+        rows, columns = nt.shape(e)
+        return self.size(rows), self.size(columns)
+
+    def moved(self, values: Mapping[Expr, Value]) -> "Point":
+        return replace(self, chosen={**self.chosen, **values})
+
+    def _draw(self, symbol: Expr) -> Value:
+        rng = random.Random(f"{symbol.name} {self.seed}")
+        properties = self.scope.properties.get(symbol.name, frozenset())
+        top = 2 if self.small else 999
+        low = 1 if "positive" in properties else -1 if self.small else -top
+
+        def entries(rows: int, columns: int) -> fmpq_mat:
+            numbers = [rng.randint(low, top) for _ in range(rows * columns)]
+            if self.small:
+                return fmpq_mat(rows, columns, numbers)
+            return fmpq_mat(rows, columns, [x or top for x in numbers]) / rng.randint(90, 110)
+
+        if nt.is_matrix(symbol):
+            return _structured(entries, *self.shape(symbol), properties, self.seed)
+        # Scalars come in three magnitudes, so that either term of a sum may dominate.
+        scale = 1 if self.small else rng.choice([1, 1000, fmpq(1, 1000)])
+        return entries(1, 1)[0, 0] * scale
+
+
+def identity(rows: int, columns: int | None = None) -> fmpq_mat:
+    columns = rows if columns is None else columns
+    return fmpq_mat(rows, columns, [int(i == j) for i in range(rows) for j in range(columns)])
+
+
+def _structured(
+    entries: Callable[[int, int], fmpq_mat],
+    rows: int,
+    columns: int,
+    properties: frozenset[str],
+    seed: int,
+) -> fmpq_mat:
+    if "unit" in properties:
+        return fmpq_mat(rows, 1, [int(i == seed % rows) for i in range(rows)])
+    if "orthonormal" in properties:  # The Cayley transform of a skew matrix is orthogonal.
+        S, I = entries(rows, rows), identity(rows)
+        S -= S.transpose()
+        return (I + S).solve((I - S) * identity(rows, columns))
+    M = entries(rows, columns)
+    if "diagonal" in properties:
+        M = fmpq_mat([[M[i, j] * (i == j) for j in range(rows)] for i in range(rows)])
+    if "psd" in properties:
+        if "spd" in properties:
+            return M.transpose() * M + identity(rows)
+        for j in range(columns if seed % 2 else 0):  # Every other one is singular.
+            M[0, j] = 0
+        return M.transpose() * M
+    return M + M.transpose() if "symmetric" in properties else M
+
+
+def points(scope: Scope, expressions: Iterable[Expr]) -> list[Point]:
+    """Points at which all sizes differ, in every order that the assumptions allow."""
+    free, fixed, allowed = _sizes_in(scope, list(expressions))
+    found = [sizes for sizes in _distinct_sizes(free, fixed) if allowed(sizes)]
+    if not found:
+        rng = random.Random(0)
+        tries = ({d: rng.randint(1, MAX_FIXED_SIZE + 4) for d in free} for _ in range(20_000))
+        found = list(itertools.islice(filter(allowed, tries), 4))
+    if not found:
+        raise InputError("no sizes meet all the assumptions")
+    found = [dict(items) for items in dict.fromkeys(tuple(sizes.items()) for sizes in found)]
+    found = spread(found, _MOST_ORDERS + 2 * len(free))
+    count = max(len(found), _FEWEST_POINTS)
+    return [Point(scope, found[seed % len(found)], seed) for seed in range(count)]
+
+
+def small_points(scope: Scope, expressions: Iterable[Expr]) -> Iterator[Point]:
+    """Points for a blackboard, the smallest first."""
+    free, _, allowed = _sizes_in(scope, list(expressions))
+    grid = sorted(itertools.product((2, 1, 3), repeat=len(free)), key=sum)
+    fitting = filter(allowed, (dict(zip(free, values, strict=True)) for values in grid))
+    for sizes in itertools.islice(fitting, 12):
+        yield from (Point(scope, sizes, seed, small=True) for seed in range(8))
+
+
+def spread(items: list, count: int) -> list:
+    """At most `count` items, evenly spaced from the first to the last."""
+    if len(items) <= count:
+        return items
+    return [items[i * (len(items) - 1) // (count - 1)] for i in range(count)]
+
+
+def _sizes_in(
+    scope: Scope, expressions: list[Expr]
+) -> tuple[list[Expr], set[int], Callable[[Sizes], bool]]:
+    """The free sizes, the fixed ones, and the test that an assignment must pass."""
+    symbols = nt.symbols_in(*expressions)
+    tall = [(A.rows, ">=", A.cols) for A in symbols if scope.has(A, "orthonormal")]
+    assumptions = [*scope.assumptions, *tall]
+    assumed = [d for a, _, b in assumptions for d in (a, b)]
+    free = list(dict.fromkeys(filter(is_size, [*symbols, *assumed])))
+    shapes = [d for e in expressions for A in e.atoms(MatrixExpr) for d in A.shape]
+    fixed = {int(d) for d in shapes if d.is_Integer and d != 1}
+
+    def allowed(sizes: Sizes) -> bool:
+        return all(RELATIONS[r](sizes.get(a, a), sizes.get(b, b)) for a, r, b in assumptions)
+
+    return free, fixed, allowed
+
+
+def _distinct_sizes(free: list[Expr], fixed: set[int]) -> Iterator[Sizes]:
+    pool = [size for size in range(2, 30) if size not in fixed]
+    for start in (0, 1) if len(free) < 4 else (0,):
+        for order in itertools.permutations(pool[start : start + len(free)]):
+            yield dict(zip(free, order, strict=True))
+    # Some losses have a unique minimizer only if one size exceeds the others together.
+    for largest in free:
+        others = [d for d in free if d != largest]
+        for smaller in (others, others[::-1]):
+            sizes = dict(zip(smaller, pool, strict=False))
+            total = sum(sizes.values()) + sum(fixed) + 2
+            yield {d: sizes.get(d, total) for d in free}
