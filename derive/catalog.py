@@ -1,0 +1,76 @@
+"""Named losses, as data. No result is stored here: each is derived when it is asked for."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    loss: str
+    let: tuple[str, ...] = ()
+    wrt: tuple[str, ...] = ()
+    subject_to: tuple[str, ...] = ()
+    assume: tuple[str, ...] = ()
+    descent: bool = False
+    remark: str = ""
+
+
+_MSE = "sumsq(X @ w - y) / n"
+_RIDGE = f"{_MSE} + lam * sumsq(w)"
+
+CATALOG = {
+    "ols": Entry("Ordinary least squares: the normal equation", _MSE),
+    "ridge": Entry(
+        "Ridge regression",
+        _RIDGE,
+        remark="Many texts print λI where this has nλI. Theirs belongs to the loss without 1/n, "
+        "which is ridge-sum: its λ is n times this one.",
+    ),
+    "ridge-sum": Entry(
+        "Ridge regression on the sum of squares",
+        "sumsq(X @ w - y) + lam * sumsq(w)",
+        remark="This λ is scikit-learn's alpha. With the mean squared error, as in ridge, the same "
+        "weights come from a λ that is n times smaller.",
+    ),
+    "ridge-intercept": Entry(
+        "Ridge regression with an unpenalized intercept",
+        "sumsq(X @ w + b * ones(n) - y) / n + lam * sumsq(w)",
+        let=("b: scalar",),
+        wrt=("w", "b"),
+        remark="The matrix that stands between Xᵀ and X subtracts the mean from a column. So this "
+        "is Ridge on centered data, and the fit passes through the means.",
+    ),
+    "ridge-diagonal": Entry(
+        "Ridge regression with a penalty for each weight",
+        f"{_MSE} + lam * w.T @ D @ w",
+        let=("D: k x k diagonal psd",),
+        remark="For an unpenalized intercept, make the first column of X all ones and take "
+        "D = diag(0, 1, …, 1). The inverse then exists whatever the other columns are.",
+    ),
+    "ridge-dual": Entry("Ridge regression in its dual form", _RIDGE, assume=("n < k",)),
+    "tikhonov": Entry(
+        "Tikhonov regularization", "sumsq(X @ w - y) + sumsq(Gamma @ w)", let=("Gamma: m x k",)
+    ),
+    "weighted": Entry(
+        "Weighted least squares",
+        "(X @ w - y).T @ W @ (X @ w - y)",
+        let=("W: n x n diagonal positive",),
+    ),
+    "generalized": Entry(
+        "Generalized least squares",
+        "(X @ w - y).T @ inv(Sigma) @ (X @ w - y)",
+        let=("Sigma: n x n spd",),
+    ),
+    "constrained": Entry(
+        "Least squares with linear constraints",
+        "sumsq(X @ w - y)",
+        let=("C: m x k", "d: m"),
+        subject_to=("C @ w == d",),
+    ),
+    "least-norm": Entry("The solution of least norm", "sumsq(w)", subject_to=("X @ w == y",)),
+    "lasso": Entry("Lasso", f"{_MSE} + lam * norm1(w)"),
+    "elastic-net": Entry(
+        "The elastic net", f"{_MSE} + lam * norm1(w) + mu * sumsq(w)", let=("mu: scalar positive",)
+    ),
+    "descent": Entry("Gradient descent on least squares", _MSE, descent=True),
+}

@@ -1,0 +1,74 @@
+"""The `derive` command. Each subcommand imports SymPy only when it runs."""
+
+from typing import Any
+
+import click
+
+from .catalog import CATALOG
+from .console import SETTINGS, options, prints, run
+from .document.blocks import Document, Table
+from .document.output import PROSE_FORMATS, TABLE_FORMATS
+
+_loss = options(
+    click.argument("loss"),
+    click.option("--let", multiple=True, metavar='"NAME: SHAPE [PROPERTY…]"',
+                 help='Declare a symbol, as in "W: n x n diagonal positive".'),
+    click.option("--wrt", multiple=True, metavar="NAME", help="An unknown; by default w."),
+    click.option("--subject-to", multiple=True, metavar="EQUATION", help='As in "C @ w == d".'),
+    click.option("--assume", multiple=True, metavar="SIZES", help='As in "n > k".'),
+)  # fmt: skip
+
+
+@click.group(context_settings=SETTINGS)
+@click.version_option(package_name="lsqlab")
+def derive() -> None:
+    """Derive least-squares formulas in checked steps, and mark answers.
+
+    Start with: derive show ridge
+    """
+
+
+@derive.command("list")
+@prints(*TABLE_FORMATS)
+def list_losses() -> Document:
+    """List the losses in the catalog."""
+    records = [
+        {"name": name, "title": e.title, "loss": " subject to ".join([e.loss, *e.subject_to])}
+        for name, e in CATALOG.items()
+    ]
+    table = Table(["name", "loss"], [[r["name"], r["loss"]] for r in records], "ll")
+    return Document("The catalog", [table], {"losses": records}, records)
+
+
+@derive.command()
+@_loss
+@click.option("--descent", is_flag=True, help="Go on to derive gradient descent.")
+@prints(*PROSE_FORMATS)
+def show(**given: Any) -> Document:
+    """Derive the gradient and the minimizer of LOSS.
+
+    LOSS is a name from `derive list`, a formula such as "sumsq(X @ w - y) / n", or LaTeX.
+    Put -- before a loss that starts with a minus.
+    """
+    from .api import minimize
+
+    return minimize(**given)._document()
+
+
+@derive.command()
+@_loss
+@click.option("--gradient", multiple=True, metavar="[NAME=]FORMULA", help="A gradient to mark.")
+@click.option("--minimizer", multiple=True, metavar="[NAME=]FORMULA", help="A minimizer to mark.")
+@click.option("--steps", metavar="FILE", help="A worked solution, one equation a line.")
+@prints(*PROSE_FORMATS)
+def check(gradient: tuple[str], minimizer: tuple[str], steps: str | None, **given: Any) -> Document:
+    """Mark an answer from LOSS alone. The exit status is 1 if it is wrong."""
+    from . import api, files
+
+    text = None if steps is None else files.decode(files.read_bytes(steps, megabytes=1))[0]
+    mark = api.check(gradient=gradient or None, minimizer=minimizer or None, steps=text, **given)
+    return mark._document()
+
+
+def main() -> None:
+    run(derive, "derive")

@@ -1,0 +1,1 @@
+"""From a loss to its steps: expand, differentiate, collect, solve, classify."""

@@ -1,0 +1,144 @@
+"""Solving "every gradient is zero" by block elimination, one unknown at a time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sympy import Expr, Identity
+
+from ..document.blocks import Prose, joined
+from ..language import notation as nt
+from ..language.printing import math
+from ..steps import Holds, Statement, Step
+from ..verify.evaluate import is_defined
+from ..verify.points import Point
+from .algebra import Algebra, Polynomial, TooManyTerms
+from .conditions import invertibility
+from .factoring import ink, simplified, tidy
+from .linear import Linear, cancelled, collect, rearranged
+
+
+def stationary(left: Expr, right: Expr) -> Statement:
+    return Statement(left, right, Holds.AT_STATIONARY_POINT)
+
+
+@dataclass
+class Elimination:
+    """Call `run`. Then `solution` has every unknown, or `stuck` says what stopped it.
+
+    `points` shrinks to the stationary points at which every pivot has an inverse. `penalized`
+    lists the unknowns whose pivots are known to have one always.
+    """
+
+    algebra: Algebra
+    points: list[Point]
+    multipliers: Sequence[Expr] = ()
+    penalized: Sequence[Expr] = ()
+    steps: list[Step] = field(default_factory=list)
+    conditions: list[Prose] = field(default_factory=list)
+    triangular: dict[Expr, Expr] = field(default_factory=dict)  # each in terms of later ones
+    solution: dict[Expr, Expr] = field(default_factory=dict)
+    stuck: str = ""
+
+    def run(self, gradients: Mapping[Expr, Expr]) -> "Elimination":
+        zeros = dict(gradients)
+        while zeros:
+            sides = {
+                u: rearranged(self.algebra.expand(z), u, self.algebra) for u, z in zeros.items()
+            }
+            found = {u: collect(a, u, b, self.algebra) for u, (a, b) in sides.items() if a.terms}
+            ready = [eq for eq in reversed(found.values()) if eq and self._solvable_at(eq)]
+            if not ready:
+                self.stuck = "two-sided" if None in found.values() else "singular"
+                if len(zeros) == len(found) == 1:
+                    (u,) = zeros
+                    self._show_collection(u, *sides[u], found[u])
+                return self
+            equation = min(ready, key=self._difficulty)
+            self._show_collection(equation.u, *sides[equation.u], equation)
+            self._solve(equation)
+            del zeros[equation.u]
+            zeros = self._substituted(zeros, equation.u)
+        self._substitute_back()
+        return self
+
+    def _tidy(self, P: Polynomial) -> Expr:
+        return tidy(P, self.algebra)
+
+    def _solvable_at(self, equation: Linear) -> list[Point]:
+        inverses = [nt.inverse(self.algebra.flat(P)) for P in (equation.A, equation.B)]
+        return [at for at in self.points if all(is_defined(e, at) for e in inverses)]
+
+    def _difficulty(self, equation: Linear) -> tuple[bool, float]:
+        return equation.u in self.multipliers, ink(self.algebra.flat(equation.A))
+
+    def _statement(self, equation: Linear) -> Statement:
+        factors = self._tidy(equation.A), equation.u, self._tidy(equation.B)
+        left = nt.times(*(f for f in factors if not isinstance(f, Identity)))
+        return stationary(left, self._tidy(equation.C))
+
+    def _show_collection(
+        self, u: Expr, left: Polynomial, right: Polynomial, equation: Linear | None
+    ) -> None:
+        moved = stationary(self.algebra.flat(left), self.algebra.flat(right))
+        words = (
+            "Keep the terms with ",
+            math(u),
+            " on the left, and divide by the first one's constant.",
+        )
+        if moved.left != u:
+            self.steps.append(Step(words, (moved,)))
+        if equation and len(left.terms) > 1:
+            self.steps.append(Step(("Factor out ", math(u), "."), (self._statement(equation),)))
+
+    def _solve(self, equation: Linear) -> None:
+        u = equation.u
+        self.points = self._solvable_at(equation)
+        while len(equation.A.terms) > 1 and (shorter := cancelled(equation, self.algebra)):
+            front, equation = shorter
+            words = ("Cancel ", math(front), ", which is invertible.")
+            self.steps.append(Step(words, (self._statement(equation),)))
+        pivots = [P for P in (equation.A, equation.B) if self._tidy(P) != nt.eye(P.shape[0])]
+        needs = [] if u in self.penalized else [invertibility(P, self.algebra) for P in pivots]
+        needs = list(filter(None, needs))
+        self.conditions += needs
+        product = self.algebra.product(self.algebra.inverse(equation.A), equation.C)
+        self.triangular[u] = self._tidy(
+            self.algebra.product(product, self.algebra.inverse(equation.B))
+        )
+        statement = stationary(u, self.triangular[u])
+        self.steps.append(Step(self._solving_words(u, pivots, needs), (statement,), tuple(needs)))
+
+    def _solving_words(self, u: Expr, pivots: list[Polynomial], needs: list[Prose]) -> Prose:
+        if not pivots:
+            return ("Solve for ", math(u), ".")
+        if not any(word for P in pivots for _, word in P.terms):
+            return ("Divide, to solve for ", math(u), ".")
+        names = joined((math(self._tidy(P)) for P in pivots), " and of ")
+        always = "" if needs else ", which is positive definite and so always has one"
+        return ("Solve for ", math(u), ": multiply by the inverse of ", *names, always, ".")
+
+    def _substituted(self, zeros: Mapping[Expr, Expr], u: Expr) -> dict[Expr, Expr]:
+        changed = {
+            v: nt.substitute(z, {u: self.triangular[u]}) for v, z in zeros.items() if z.has(u)
+        }
+        if changed:
+            statements = tuple(stationary(nt.zeros(nt.shape(z)), z) for z in changed.values())
+            self.steps.append(Step(("Put this in place of ", math(u), "."), statements))
+        return {**zeros, **changed}
+
+    def _substitute_back(self) -> None:
+        statements = []
+        for u, value in reversed(self.triangular.items()):
+            self.solution[u] = nt.substitute(value, self.solution)
+            if self.solution[u] != value:
+                if value.has(*self.multipliers) or not nt.is_matrix(u):
+                    self.solution[u] = self._shortest(self.solution[u])
+                statements.append(stationary(u, self.solution[u]))
+        if statements:
+            self.steps.append(Step("Substitute back.", tuple(statements)))
+
+    def _shortest(self, e: Expr) -> Expr:
+        try:
+            return min(e, simplified(e, self.algebra), key=ink)
+        except TooManyTerms:
+            return e

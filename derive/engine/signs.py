@@ -1,0 +1,112 @@
+"""What the form of an expression guarantees about its sign, for all data.
+
+Random points can suggest that a matrix is positive definite; only its form can promise it.
+"""
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+
+from sympy import Add, Expr, Mul, Pow, S, Trace
+
+from ..language import notation as nt
+from .algebra import Algebra, Polynomial, Word
+from .expansion import split_constant
+
+
+class Sign(IntEnum):
+    UNKNOWN = 0
+    SEMIDEFINITE = 1
+    DEFINITE = 2
+
+
+def definiteness(P: Polynomial, algebra: Algebra) -> Sign:
+    """A sum of semidefinite terms is semidefinite, and definite if one of them is."""
+    signs = [min(_scalar_sign(c), _word_sign(word, algebra)) for c, word in P.terms]
+    return Sign.UNKNOWN if Sign.UNKNOWN in signs else max(signs, default=Sign.SEMIDEFINITE)
+
+
+def _scalar_sign(c: Expr) -> Sign:
+    def sign(factor: Expr) -> Sign:
+        if factor.is_Pow and factor.exp.is_even and not factor.is_positive:
+            return Sign.DEFINITE if factor.exp < 0 else Sign.SEMIDEFINITE
+        return Sign.DEFINITE if factor.is_positive else Sign.UNKNOWN
+
+    return min(map(sign, Mul.make_args(c)))
+
+
+def sandwich(word: Word, algebra: Algebra) -> tuple[Word, Sign] | None:
+    """For a word Fᵀ M F, its flank F and the sign of its middle M, which may be absent."""
+    if word != algebra.reverse(word):
+        return None
+    flank = word[(len(word) + 1) // 2 :]
+    if len(word) % 2 == 0:
+        return flank, Sign.DEFINITE
+    middle = word[len(word) // 2]
+    if middle in algebra.inverted:  # Semidefinite and invertible is definite.
+        known = definiteness(algebra.inverted[middle], algebra)
+        return flank, Sign.DEFINITE if known else Sign.UNKNOWN
+    return flank, Sign(algebra.scope.has(middle, "psd") + algebra.scope.has(middle, "spd"))
+
+
+def _word_sign(word: Word, algebra: Algebra) -> Sign:
+    flank, middle = sandwich(word, algebra) or ((), Sign.UNKNOWN)
+    return middle if all(map(algebra.is_invertible, flank)) else min(middle, Sign.SEMIDEFINITE)
+
+
+def quadratic_part(e: Expr, unknowns: Sequence[Expr]) -> Expr:
+    """`e` with only the terms of the highest degree left in each of its sums."""
+    if not isinstance(e, Add):
+        return nt.rebuilt(e, lambda operand: quadratic_part(operand, unknowns))
+    top = [term for term in e.args if nt.degree(term, unknowns) == nt.degree(e, unknowns)]
+    return nt.add(*(quadratic_part(term, unknowns) for term in top))
+
+
+def is_convex(loss: Expr, algebra: Algebra, unknowns: Sequence[Expr]) -> bool:
+    """Is each quadratic term of the loss a square with a weight that is not negative?"""
+    return all(sign for _, sign in _squares(loss, algebra, unknowns))
+
+
+def penalized_unknowns(loss: Expr, algebra: Algebra) -> list[Expr]:
+    """In a convex loss, the unknowns that have a definite term of their own, such as λ‖w‖²."""
+    unknowns = algebra.scope.unknowns
+    found = []
+    for root, sign in _squares(loss, algebra, unknowns):
+        terms = algebra.expand(root).terms
+        if sign is Sign.DEFINITE and len(terms) == 1:
+            c, word = terms[0]
+            rest = [letter for letter in word if not algebra.is_invertible(letter)]
+            if c.is_nonzero and len(rest) == 1:
+                found += [u for u in unknowns if rest[0] in (u, nt.transpose(u))]
+    return found
+
+
+def _squares(loss: Expr, algebra: Algebra, unknowns: Sequence[Expr]) -> Iterator[tuple[Expr, Sign]]:
+    """Each quadratic term as c·tr(Rᵀ A R B): its R, and the least sign among c, A and B."""
+
+    def walk(e: Expr, weight: Expr) -> Iterator[tuple[Expr, Sign]]:
+        for term in nt.terms_of(e):
+            constant, core = split_constant(term, unknowns)
+            c = nt.times(weight, constant)
+            if isinstance(core, Add):
+                yield from walk(core, c)
+            elif nt.degree(core, unknowns) == 2:
+                root, weights = _as_square(core, algebra, unknowns)
+                signs = (definiteness(algebra.expand(w), algebra) for w in (c, *weights))
+                yield root, min(signs)
+
+    return walk(quadratic_part(loss, unknowns), S.One)
+
+
+def _as_square(core: Expr, algebra: Algebra, unknowns: Sequence[Expr]) -> tuple[Expr, list[Expr]]:
+    if isinstance(core, nt.SumSq) or type(core) is Pow:
+        return core.args[0], []
+    factors = nt.factors_of(core.arg) if isinstance(core, Trace) else ()
+    places = [i for i, factor in enumerate(factors) if factor.has(*unknowns)]
+    if len(places) == 2 and all(map(nt.is_matrix, factors)):
+        i, j = places
+        if algebra.expand(nt.transpose(factors[i])).equals(algebra.expand(factors[j])):
+            return factors[j], [
+                nt.times(*factors[i + 1 : j]),
+                nt.times(*factors[j + 1 :], *factors[:i]),
+            ]
+    return core, [S.NegativeOne]  # no square that we can see

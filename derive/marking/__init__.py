@@ -1,0 +1,1 @@
+"""Marking an answer or a worked solution from the loss alone."""

@@ -1,0 +1,175 @@
+"""Marking a gradient or a minimizer."""
+
+import graphlib
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+from sympy import Expr
+
+from ..document.blocks import Prose, joined
+from ..engine.survey import Survey
+from ..errors import InputError, ShapeError, unknown_name
+from ..language import notation as nt
+from ..language.objective import Formula, as_text, listed
+from ..language.parsing import parse
+from ..language.printing import math
+from ..verify.checks import counterexample
+from ..verify.evaluate import STEP, Undefined, entries, evaluate, nudged
+from ..verify.landscape import Kind
+from ..verify.points import Point
+from .claims import Claim, refutation, wrong
+from .diagnosis import diagnose
+from .mark import Mark
+from .sides import gradient_subject
+
+Answers: TypeAlias = Formula | Iterable[Formula] | Mapping[str, Formula]
+
+CHECKED = "It agrees with the loss on random exact rationals, at every size tried."
+
+
+def mark_answers(
+    survey: Survey, given: Answers, judge: Callable[[Survey, dict[Expr, Expr]], Mark]
+) -> Mark:
+    answers = {}
+    for u, text in _named(survey, given).items():
+        try:
+            answers[u] = parse(text, survey.objective.scope, like=u)
+        except ShapeError as error:
+            return shape_clash(error)
+        if nt.shape(answers[u]) != nt.shape(u):
+            return _wrong_shape(survey, u, answers[u], judge)
+    mark = judge(survey, answers)
+    missing = [math(u) for u in survey.objective.unknowns if u not in answers]
+    if mark.correct and missing:
+        return replace(
+            mark, _reason=(CHECKED, " No answer was given for ", *joined(missing, " or "), ".")
+        )
+    return mark
+
+
+def shape_clash(error: ShapeError) -> Mark:
+    message, *place = str(error).split("\n")
+    return Mark(
+        False, f"{message[0].upper()}{message[1:]}.", _place="\n".join(row[4:] for row in place)
+    )
+
+
+def _named(survey: Survey, given: Answers) -> dict[Expr, str]:
+    unknowns = survey.objective.unknowns
+    if isinstance(given, Mapping):
+        given = [f"{name} = {as_text(answer)}" for name, answer in given.items()]
+    found: dict[Expr, str] = {}
+    for text in map(as_text, listed(given)):
+        *name, answer = re.split("==?", text, maxsplit=1)
+        if not name and len(unknowns) > 1:
+            raise InputError(f"say which unknown each answer is for, as in {unknowns[0]}=FORMULA")
+        u = unknowns[0]
+        if name:
+            subject = gradient_subject(name[0], survey)
+            u = parse(name[0], survey.objective.scope) if subject is None else subject
+        if u not in unknowns:
+            raise unknown_name("unknown", name[0].strip(), map(str, unknowns))
+        if u in found:
+            raise InputError(f"there are two answers for {u}")
+        found[u] = answer
+    if not found:
+        raise InputError("there is no answer to mark")
+    return found
+
+
+def _wrong_shape(survey: Survey, u: Expr, answer: Expr, judge: Callable[..., Mark]) -> Mark:
+    shapes = f"its shape is {nt.describe(nt.shape(answer))}, and must be {nt.describe(nt.shape(u))}"
+    if nt.shape(answer)[::-1] == nt.shape(u) and judge(survey, {u: nt.transpose(answer)}).correct:
+        return Mark(
+            False, (f"This is the transpose of the right answer: {shapes}, like ", math(u), ".")
+        )
+    return Mark(False, (f"This cannot be right: {shapes}, like ", math(u), "."))
+
+
+def judge_claims(survey: Survey, claims: Mapping[Expr, Claim], what: str) -> Mark:
+    for u, claim in claims.items():
+        if found := refutation(survey, claim):
+            reason = diagnose(survey, claim, found) or f"This is not the {what}: the values differ."
+            about: Prose = (
+                ("For ", math(u), ": ")
+                if u is not None and len(survey.objective.unknowns) > 1
+                else ()
+            )
+            return wrong(
+                survey, claim, joined([about, reason], ""), ("the answer", f"the {what}"), found
+            )
+    return Mark(True, CHECKED)
+
+
+def judge_gradient(survey: Survey, answers: dict[Expr, Expr]) -> Mark:
+    claims = {
+        u: Claim(answer, survey.gradients[u], at_minimizer=False) for u, answer in answers.items()
+    }
+    return judge_claims(survey, claims, "gradient")
+
+
+def judge_minimizer(survey: Survey, answers: dict[Expr, Expr]) -> Mark:
+    unknowns = survey.objective.unknowns
+    # One unknown may be given through another, as b through w, but not in a circle.
+    needs = {u: [v for v in unknowns if answer.has(v)] for u, answer in answers.items()}
+    try:
+        order = [u for u in graphlib.TopologicalSorter(needs).static_order() if u in answers]
+    except graphlib.CycleError as error:
+        return Mark(
+            False, ("This is not solved yet: it still depends on ", math(error.args[1][0]), ".")
+        )
+    if survey.restricted:
+        raise InputError(
+            f"cannot mark a minimizer: a declared property restricts {survey.restricted[0]}"
+        )
+    kinds = {land.kind for land in survey.landscapes} if survey.is_quadratic else set()
+    if Kind.UNIQUE_MINIMUM in kinds:
+        return judge_claims(survey, {u: Claim(answers[u], u, True) for u in order}, "minimizer")
+    if len(answers) < len(unknowns):
+        raise InputError("this loss has no unique minimizer in closed form; give every unknown")
+    closed: dict[Expr, Expr] = {}
+    for u in order:
+        closed[u] = nt.substitute(answers[u], closed)
+    return _one_of_many(survey, closed, kinds) if kinds else _not_quadratic(survey, closed)
+
+
+def _one_of_many(survey: Survey, answers: dict[Expr, Expr], kinds: set[Kind]) -> Mark:
+    """With no unique minimizer, an answer is right if it is feasible and as low as any."""
+    lowest = [land.stationary for land in survey.landscapes if land.kind is Kind.MANY_MINIMA]
+    if not lowest or Kind.CURVES_DOWN in kinds:
+        return Mark(False, "For general data this loss has no minimum; derive show says why.")
+    for e in (survey.objective.loss, *survey.violations):
+        claim = Claim(nt.substitute(e, answers), e, at_minimizer=True)
+        if at := counterexample(claim.given, e, filter(None, lowest)):
+            reason = "The loss has many minimizers, and this is not one of them."
+            return wrong(survey, claim, reason, ("with the answer", "at a minimizer"), at)
+    return Mark(True, "This is a minimizer, though the loss has many others.")
+
+
+def _not_quadratic(survey: Survey, answers: dict[Expr, Expr]) -> Mark:
+    """A nearby point that is lower refutes an answer. The lack of one does not confirm it."""
+    for at in survey.points if not survey.multipliers else []:
+        try:
+            there = at.moved({u: evaluate(answer, at) for u, answer in answers.items()})
+            if _has_lower_neighbor(survey, there):
+                return Mark(
+                    False, "This is not a minimizer: a small move in one entry lowers the loss."
+                )
+        except Undefined:
+            continue
+    raise InputError(
+        "cannot confirm a minimizer: the loss is not quadratic, or a constraint not linear"
+    )
+
+
+def _has_lower_neighbor(survey: Survey, at: Point) -> bool:
+    loss = survey.objective.loss
+    here = evaluate(loss, at)
+    return any(
+        evaluate(loss, nudged(at, u, index, step)) < here
+        for u in survey.objective.unknowns
+        for index in range(len(entries(at[u])))
+        for step in (STEP, -STEP)
+    )

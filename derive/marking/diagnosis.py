@@ -1,0 +1,162 @@
+"""Why an answer is wrong. Each guess is tried on exact numbers before it is told."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sympy import Expr, Rational, S, Symbol
+
+from ..document.blocks import Prose
+from ..engine.survey import Survey
+from ..language import notation as nt
+from ..language.printing import math
+from ..language.scope import is_size
+from ..verify.evaluate import Undefined, entries, evaluate, is_defined
+from ..verify.landscape import Kind
+from ..verify.points import Point, spread
+from .claims import Claim, places, refutation
+
+
+def diagnose(survey: Survey, claim: Claim, found: Point) -> Prose:
+    """The first explanation that holds, or "" if none does."""
+    try:
+        evaluate(claim.given, found), evaluate(claim.truth, found)
+    except Undefined as error:
+        return _undefined(survey, claim, error.part, found)
+    guesses = (_transposed, _factor, _other_parameter, _special_case, _missing_term)
+    return next((reason for guess in guesses for reason in guess(survey, claim)), "")
+
+
+def _undefined(survey: Survey, claim: Claim, part: Expr, found: Point) -> Prose:
+    if not nt.is_matrix(part):
+        return ("This has no value where ", math(part), " is zero or negative, which it can be.")
+    sizes = ", ".join(f"{size} = {value}" for size, value in found.sizes.items())
+    reason = (
+        "This needs the inverse of ",
+        math(part),
+        f", which can be singular, as when {sizes}.",
+    )
+    usable = [at for at in places(survey, claim) if is_defined(nt.inverse(part), at)]
+    if usable and not refutation(survey, claim, usable):
+        return (
+            *reason,
+            " It is right only where that inverse exists, which the loss does not need.",
+        )
+    return reason
+
+
+def _holds(survey: Survey, claim: Claim, points: list[Point]) -> bool:
+    return len(points) > 1 and not refutation(survey, claim, points)
+
+
+def _transposed(survey: Survey, claim: Claim) -> Iterator[Prose]:
+    flipped = replace(claim, given=nt.transpose(claim.given))
+    if nt.shape(flipped.given) == nt.shape(claim.truth) and not refutation(survey, flipped):
+        yield "This is the transpose of the right answer."
+
+
+def _simple_scalars(survey: Survey) -> list[Expr]:
+    return [
+        s
+        for s in survey.objective.symbols
+        if isinstance(s, Symbol) and s not in survey.objective.unknowns
+    ]
+
+
+def _factor(survey: Survey, claim: Claim) -> Iterator[Prose]:
+    at = places(survey, claim)[0]
+    pairs = zip(*(entries(evaluate(e, at)) for e in (claim.truth, claim.given)), strict=True)
+    ratio = next((right / given for right, given in pairs if given and right), None)
+    if ratio is None:
+        return
+    for monomial in [S.One, *(s**p for s in _simple_scalars(survey) for p in (1, -1, 2, -2))]:
+        number = ratio / evaluate(monomial, at)
+        factor = Rational(int(number.p), int(number.q)) * monomial
+        if number.height_bits() < 10 and not refutation(
+            survey, replace(claim, given=nt.times(factor, claim.given))
+        ):
+            if factor == -1:
+                yield "The sign is wrong."
+            verb, size = (
+                ("divide", 1 / factor) if factor.as_numer_denom()[0] == 1 else ("multiply", factor)
+            )
+            yield ("This is off by a factor of ", math(size), f": {verb} it by ", math(size), ".")
+
+
+def _resolved(survey: Survey, claim: Claim, points: list[Point]) -> list[Point]:
+    """Changed data, with the unknowns moved to the new minimizer where the claim is about it."""
+    points = [at for at in points if all(is_defined(e, at) for e in survey.objective.expressions)]
+    if not claim.at_minimizer:
+        return points
+    lands = map(survey.landscape, points)
+    return [
+        land.stationary for land in lands if land.kind is Kind.UNIQUE_MINIMUM and land.stationary
+    ]
+
+
+def _other_parameter(survey: Survey, claim: Claim) -> Iterator[Prose]:
+    """Is it the right answer for λ/n, or for 2λ?"""
+    scalars = _simple_scalars(survey)
+    factors = [base**p for base in [*filter(is_size, scalars), S(2)] for p in (-1, 1)] + [
+        S.NegativeOne
+    ]
+    sample = spread(places(survey, claim), 4)
+    for s in (s for s in scalars if not is_size(s)):
+        for factor in factors:
+            # The answer with s/factor in place of s is right, so it is the answer for s·factor.
+            undone = {s: nt.times(1 / factor, s)}
+            truth = claim.truth if not claim.at_minimizer else nt.substitute(claim.truth, undone)
+            if _holds(
+                survey, Claim(nt.substitute(claim.given, undone), truth, claim.at_minimizer), sample
+            ):
+                verb = "minimizes" if claim.at_minimizer else "is the gradient of"
+                yield (
+                    f"This {verb} the loss with ",
+                    math(s * factor),
+                    " in place of ",
+                    math(s),
+                    ".",
+                )
+
+
+def _special_case(survey: Survey, claim: Claim) -> Iterator[Prose]:
+    """Is it right for a symmetric, centered or orthonormal matrix, or for the identity?"""
+    sample = spread(places(survey, claim), 4)
+    for A in survey.objective.symbols:
+        if not nt.is_matrix(A) or A.cols == 1 or A in survey.objective.unknowns:
+            continue
+        for words, change in _special_forms(A):
+            changed = [at.moved({A: evaluate(change, at)}) for at in sample]
+            if _holds(survey, claim, _resolved(survey, claim, changed)):
+                yield ("This is right only in a special case, such as if ", math(A), f" {words}.")
+
+
+def _special_forms(A: Expr) -> Iterator[tuple[str, Expr]]:
+    one = nt.ones(A.rows)
+    if A.rows == A.cols:
+        yield "is symmetric", nt.add(A, nt.transpose(A))
+        yield "is a multiple of the identity", nt.times(S(3), nt.eye(A.rows))
+        yield "is the identity", nt.eye(A.rows)
+    else:
+        yield (
+            "has centered columns",
+            nt.subtract(A, nt.divide(nt.times(one, nt.transpose(one), A), A.rows)),
+        )
+
+
+def _missing_term(survey: Survey, claim: Claim) -> Iterator[Prose]:
+    """In a gradient, is one term of the loss lost, or taken with the wrong factor?"""
+    if claim.at_minimizer:
+        return
+    for term in nt.terms_of(claim.truth) if len(nt.terms_of(claim.truth)) > 1 else ():
+        for share, fault in _SHARES:
+            slip = replace(claim, truth=nt.add(claim.truth, nt.times(share - 1, term)))
+            if not refutation(survey, slip):
+                yield ("The term ", math(term), f" {fault}.")
+
+
+_SHARES = [
+    (S.Zero, "is missing"),
+    (S.NegativeOne, "has the wrong sign"),
+    (S.Half, "is off by a factor of 2"),
+    (S(2), "is off by a factor of 2"),
+]
