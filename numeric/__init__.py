@@ -1,0 +1,28 @@
+"""How many digits of a least-squares answer are right, and why. Only `__all__` is public."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from derive.errors import InputError
+
+if TYPE_CHECKING:
+    from .solvers.lambdified import lambdify
+    from .tasks.audit import assert_digits, audit
+    from .tasks.compare import compare
+    from .tasks.reference import reference
+    from .tasks.sweep import sweep
+
+__all__ = ["InputError", "assert_digits", "audit", "compare", "lambdify", "reference", "sweep"]
+
+_HOMES = {"lambdify": ".solvers.lambdified", "assert_digits": ".tasks.audit"}
+
+
+def __getattr__(name: str) -> Any:
+    # NumPy, SciPy and SymPy load on first use, so that --help is quick.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES.get(name, f".tasks.{name}"), __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

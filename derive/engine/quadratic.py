@@ -163,10 +163,10 @@ def _curvature_step(survey: Survey, unique: bool, convex: bool) -> tuple[Step, P
     moved = nt.substitute(here, {u: nt.add(u, h) for u, h in moves.items()})
     latex, text = (label.name for label in here.args[1:])
     rise = nt.alias(nt.subtract(moved, here), rf"\Delta {latex}", f"Δ{text}")
-    names = joined(map(math, moves.values()), " and ")
+    moved_by = joined(map(math, moves.values()), " and ")
     move = (
         "Move away from the stationary point by ",
-        *names,
+        *moved_by,
         ". Only the quadratic part of the change is left.",
         verdict,
     )

@@ -1,0 +1,1 @@
+"""Where problems come from: arrays, tables, NIST files and the gallery."""

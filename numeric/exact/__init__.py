@@ -1,0 +1,1 @@
+"""Arithmetic without rounding: rational arrays, Gram matrices, and certified solutions."""

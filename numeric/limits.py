@@ -1,0 +1,48 @@
+"""What is refused at once, because it would take hours or exhaust the memory."""
+
+from numbers import Integral
+
+from derive.errors import InputError
+
+DIGITS = 1000
+SMALLER_SIDE = 2000  # min(n, k), the order of the Gram matrix
+COLUMNS = 5_000_000
+DENSE_CELLS = 100_000_000  # compare and audit hold X in memory
+LASSO_SIDE = 150
+DEGREE = 40
+EXPONENT = 5000  # decimal; beyond every floating-point format
+CELL_EXPONENT = 400
+CELL_LENGTH = 400
+FILE_MEGABYTES = 250
+BITS = 10_000
+SIMULATED_OPERATIONS = 5_000_000  # n·k² in float16 or mpmath, which run one number at a time
+
+
+def whole_number(name: str, value: object, least: int, most: int) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
+
+
+def check_shape(n: int, k: int) -> None:
+    side = min(n, k)
+    if side > SMALLER_SIDE:
+        raise InputError(
+            f"X is {n:,} × {k:,}, and the limit on min(n, k) is {SMALLER_SIDE:,}: its exact Gram "
+            f"matrix is dense, and would take about {side**2 * 70 / 1e9:,.1f} GB and "
+            f"{9 * side * n * k:.0e} operations"
+        )
+    if k > COLUMNS:
+        raise InputError(f"X has {k:,} columns, and the limit is {COLUMNS:,}")
+
+
+def check_dense(n: int, k: int) -> None:
+    if k > SMALLER_SIDE or n * k > DENSE_CELLS:
+        raise InputError(
+            f"X is {n:,} × {k:,}, and the limit for running solvers is {SMALLER_SIDE:,} columns and "
+            f"{DENSE_CELLS:,} cells; numeric.reference goes further"
+        )
