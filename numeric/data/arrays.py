@@ -104,7 +104,7 @@ def _array(A: Any, name: str) -> np.ndarray:
         A = np.array(A, object)
     except ValueError:
         raise InputError(f"the rows of {name} differ in shape") from None
-    if any(isinstance(entry, list | tuple | np.ndarray) for entry in A.flat[:1]):
+    if any(np.ndim(entry) for entry in A.flat[:1]):
         raise InputError(f"the rows of {name} differ in length, so it has no shape")
     return _narrowed(A)
 

@@ -59,7 +59,7 @@ class Exact:
         return Exact(abs(self.top), self.bottom)
 
     def max(self, axis: int) -> "Exact":
-        return Exact(self.top.max(axis), self.bottom)
+        return Exact(np.asarray(self.top.max(axis), object), self.bottom)
 
     def diagonal(self) -> "Exact":
         return Exact(self.top.diagonal(), self.bottom)

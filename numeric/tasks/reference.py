@@ -5,6 +5,7 @@ from typing import Any
 
 from ..data.arrays import from_arrays
 from ..exact.rounding import bits_for, rounded, short
+from ..problem import Problem
 
 _GUARD_BITS = 10
 
@@ -42,5 +43,8 @@ def reference(X: Any, y: Any, lam: Any = 0, intercept: bool = False, digits: int
     Reference(coefficients=[-0.066666666666666666667, 0.15], rank=2)
     """
     problem = from_arrays(X, y, lam, intercept, digits)
-    found = problem.solution
-    return Reference(rounded(found.w, bits_for(digits) + _GUARD_BITS), found.rank, problem.digits)
+    return Reference(numbers_of(problem), problem.solution.rank, problem.digits)
+
+
+def numbers_of(problem: Problem) -> list[Any]:
+    return rounded(problem.solution.w, bits_for(problem.digits) + _GUARD_BITS)

@@ -1,0 +1,94 @@
+"""Columns that are made of others: exactly, as an equation, or nearly, with how near."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ..exact.least_squares import weights
+from ..exact.rounding import WIDE, scientific, short, to_decimal, wide
+from ..problem import Problem
+from .conditioning import unit_diagonal
+
+NEAR = 1e-3  # of a column's length
+_MOST_TERMS = 12
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """The last of `columns` is made of the others, but for `distance` times its length."""
+
+    indices: list[int]
+    columns: list[str]
+    equation: str
+    distance: Any = 0
+
+    @property
+    def exact(self) -> bool:
+        return not self.distance
+
+    def __str__(self) -> str:
+        within = f", to within {scientific(self.distance)} of its length"
+        return self.equation + (", exactly" if self.exact else within)
+
+
+def dependencies(problem: Problem) -> list[Dependency]:
+    found = []
+    for v in problem.null_space.top.T:
+        *others, last = np.flatnonzero(v).tolist()
+        found.append(_dependency(problem, last, {j: Fraction(-v[j], v[last]) for j in others}, 0))
+    independent = sorted(set(range(problem.k)) - {d.indices[-1] for d in found})
+    # Each takes an exact solve, so a large problem names only the first few.
+    most = max(1, min(10, 400 // problem.k))
+    return found + [d for _, d in zip(range(most), _near(problem, independent), strict=False)]
+
+
+def _near(problem: Problem, independent: list[int]) -> Iterator[Dependency]:
+    """Cholesky on the cosines finds each column close to earlier ones; exact numbers measure it."""
+    from scipy.linalg import solve_triangular
+
+    cosines, kept = unit_diagonal(problem.XtX), list[int]()
+    R = np.zeros((problem.k, problem.k))
+    for j in independent:
+        m = len(kept)
+        r = solve_triangular(R[:m, :m], cosines[kept, j], trans=1) if m else np.zeros(0)
+        if (left := 1 - r @ r) > NEAR**2:
+            R[: m + 1, m] = *r, np.sqrt(left)
+            kept.append(j)
+            continue
+        shares = abs(solve_triangular(R[:m, :m], r))
+        least = min(10 * np.sqrt(max(left, 1e-14)), shares.max())
+        yield _measured(problem, j, [i for i, s in zip(kept, shares, strict=True) if s >= least])
+
+
+def _measured(problem: Problem, j: int, others: list[int]) -> Dependency:
+    G, g, length = problem.XtX.part(others), problem.XtX[others, j], problem.XtX[j, j].value()
+    c = weights(G, g, digits=50)
+    left = length + (c @ (G @ c - g * 2)).value()
+    return _dependency(
+        problem, j, dict(zip(others, c.fractions(), strict=True)), WIDE.sqrt(wide(left / length))
+    )
+
+
+def _dependency(problem: Problem, j: int, terms: dict[int, Fraction], distance: Any) -> Dependency:
+    def is_constant(i: int) -> bool:
+        return problem.intercept and i == 0
+
+    order = sorted(terms, key=lambda i: (terms[i] < 0, is_constant(i)))
+    text = ""
+    for i in order[:_MOST_TERMS]:
+        size = short(abs(terms[i])) if distance else _exactly(abs(terms[i]))
+        name = problem.columns[i]
+        term = size if is_constant(i) else name if size == "1" else f"{size}·{name}"
+        text += (" − " if terms[i] < 0 else " + ") + term if text else "−" * (terms[i] < 0) + term
+    text += " + …" * (len(terms) > _MOST_TERMS)
+    indices, equation = [*terms, j], f"{problem.columns[j]} {'≈' if distance else '='} {text or 0}"
+    return Dependency(indices, [problem.columns[i] for i in indices], equation, distance)
+
+
+def _exactly(x: Fraction) -> str:
+    if Fraction(to_decimal(x, 12)) == x:
+        return short(x, 12)
+    return f"({x})" if max(x.as_integer_ratio()) < 10**5 else f"{short(x)}…"

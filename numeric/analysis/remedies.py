@@ -1,0 +1,141 @@
+"""What to do about a cause. Each remedy is run on the data, and reports the digits that it got."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+import scipy.linalg
+
+from ..exact.rational import Array, exact
+from ..exact.rounding import short, to_decimal
+from ..problem import Problem
+from ..solvers.arithmetic import FLOAT64, Breakdown
+from ..solvers.confirmed import confirmed
+from ..solvers.system import System, stored_in
+from ..solvers.table import SOLVERS
+from .causes import ENOUGH, Cause
+from .digits import digits
+from .neighbors import recoded
+from .profile import Profile
+
+
+@dataclass(frozen=True)
+class Remedy:
+    action: str
+    digits: float
+
+    def __str__(self) -> str:
+        return f"{self.action}: that gave {self.digits:.1f} digits on these data."
+
+
+def remedies(profile: Profile, cause: Cause) -> list[Remedy]:
+    """All that were tried; the one to recommend comes first."""
+    if cause.name == "none":
+        return []
+    tried = list(_tried(profile, cause))
+    if profile.problem.solution.unique and all(remedy.digits < ENOUGH for remedy in tried):
+        tried += _more_precision(profile.problem)
+    return sorted(tried, key=lambda remedy: -min(remedy.digits, ENOUGH))
+
+
+def _run(
+    action: str, solve: Callable[[System], Array], s: System, truth: Problem
+) -> Iterator[Remedy]:
+    try:
+        with np.errstate(all="ignore"):
+            w = solve(s)
+    except (Breakdown, ValueError):
+        return
+    if np.isfinite(w).all():
+        yield Remedy(action, digits(exact(w), truth))
+
+
+def _tried(profile: Profile, cause: Cause) -> Iterator[Remedy]:
+    problem, s = profile.problem, profile.float64
+    if problem.lasso:
+        action = (
+            f"Run coordinate descent to the end; scikit-learn's alpha is {short(problem.lam / 2)}"
+        )
+        yield from _run(action, SOLVERS["coordinate"], s, problem)
+    elif not problem.solution.unique:
+        yield from _another_model(profile)
+    elif cause.name == "truncation":
+        yield from _rescaled(profile, cause.cutoff)
+        yield from _run("Lower the cutoff to zero", SOLVERS["svd"], s, problem)
+    if problem.solution.unique and not problem.lasso:
+        action = "Solve by QR in float64"
+        if problem.lam:
+            action += f", with nλ = {short(problem.n * problem.lam)} (scikit-learn's alpha)"
+            action += " and no penalty on the intercept" * problem.intercept
+        refine = _run("Refine the QR answer with exact residuals", SOLVERS["refined"], s, problem)
+        qr = _run(action, SOLVERS["qr"], s, problem)
+        yield from [*refine, *qr] if cause.name == "ill-conditioned" else [*qr, *refine]
+        if cause.name in ("squared-condition", "ill-conditioned"):
+            yield from _rescaled(profile, 0)
+
+
+def _rescaled(profile: Profile, dropped: float) -> Iterator[Remedy]:
+    """Center and scale the columns, and keep a cutoff as high as the one that did the harm."""
+    problem, (X, y) = profile.problem, profile.float64.augmented()
+    form, cutoff = (
+        recoded(X, problem.n, center=True, scale=True),
+        max(2 * dropped, 1e-6 * bool(dropped)),
+    )
+    names = np.array(problem.columns, object)
+    off_center = names[abs(form.means) > form.scales]
+    off_scale = names[abs(np.log10(form.scales)) >= 1]
+    parts = [
+        f"{verb} {_some(list(c))}"
+        for verb, c in (("center", off_center), ("scale", off_scale))
+        if len(c)
+    ]
+    if parts:
+        # Only what is named is done.
+        means, scales = (
+            form.means * np.isin(names, off_center),
+            np.where(np.isin(names, off_scale), form.scales, 1),
+        )
+        form = replace(
+            form,
+            X=(X - np.outer(X[:, form.constant or 0], means)) / scales,
+            means=means,
+            scales=scales,
+        )
+        action = " and ".join(parts) + (
+            f", even with a cutoff of {cutoff:.0e}" if cutoff else ", then use the SVD"
+        )
+        yield from _run(
+            action[0].upper() + action[1:],
+            lambda _: form.back(scipy.linalg.lstsq(form.X, y, cond=cutoff)[0]),
+            profile.float64,
+            problem,
+        )
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")
+
+
+def _another_model(profile: Profile) -> Iterator[Remedy]:
+    """These make the answer unique, so each is judged against its own exact answer."""
+    problem = profile.problem
+    dropped = [d.indices[-1] for d in profile.dependencies if d.exact]
+    if problem.k <= problem.n and len(dropped) < problem.k:
+        kept = np.setdiff1d(range(problem.k), dropped)
+        smaller = Problem(problem.data[:, kept], problem.data[:, -1:], digits=problem.digits)
+        action = f"Drop {_some([problem.columns[j] for j in dropped])} and solve by QR"
+        yield from _run(action, SOLVERS["qr"], stored_in(smaller, FLOAT64), smaller)
+    mean_square = sum(problem.XtX.diagonal().fractions()) / Fraction(problem.n * problem.k)
+    lam = Fraction(to_decimal(mean_square / 10**4 or Fraction(1), 1))
+    ridge = problem.with_penalty(lam)
+    action = f"Add Ridge with λ = {short(lam)}, which changes the model, and solve by QR"
+    yield from _run(action, SOLVERS["qr"], stored_in(ridge, FLOAT64), ridge)
+
+
+def _more_precision(problem: Problem) -> Iterator[Remedy]:
+    if found := confirmed(problem):
+        action = f"Keep the data exact, and run the formula in mpmath with {found.precision} digits"
+        yield Remedy(action, digits(found.w, problem))
+    else:
+        yield Remedy("Keep the data exact, and use numeric.reference", float(problem.digits))

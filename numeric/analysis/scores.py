@@ -1,0 +1,49 @@
+"""Running a solver, and counting its digits."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..exact.rational import Exact, exact
+from ..exact.rounding import rounded
+from ..solvers.arithmetic import FLOAT64, Arithmetic, Breakdown
+from ..solvers.system import stored_in
+from ..solvers.table import Solver
+from .conditioning import predicted_digits
+from .digits import digits
+from .profile import Profile
+
+
+@dataclass(frozen=True)
+class Score:
+    """`digits` are against the data as written, and `roundoff_digits` against the data as stored.
+
+    After a breakdown `failure` says why, and the numbers are None.
+    """
+
+    name: str
+    arithmetic: str
+    implementation: str
+    coefficients: list[Any] | None = None
+    digits: float | None = None
+    roundoff_digits: float | None = None
+    predicted_digits: float | None = None
+    failure: str | None = None
+    _w: Exact | None = None
+
+
+def scores(profile: Profile, solvers: Sequence[Solver], a: Arithmetic) -> Iterator[Score]:
+    problem, found, system = profile.problem, profile.conditioning, None
+    for solver in solvers:
+        label = solver.name, a.name, "LAPACK" if a.lapack and solver.lapack else "textbook"
+        try:
+            system = system or (profile.float64 if a == FLOAT64 else stored_in(problem, a))
+            w = exact(a.value(solver(system)))
+        except Breakdown as failure:
+            yield Score(*label, failure=str(failure))
+            continue
+        predicted = predicted_digits(problem, found, solver.theory, a.u) if found else None
+        coefficients = w.floats().tolist() if a.dtype else rounded(w, a.bits)
+        yield Score(
+            *label, coefficients, digits(w, problem), digits(w, system.stored), predicted, _w=w
+        )

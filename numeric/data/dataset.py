@@ -1,0 +1,128 @@
+"""Measured columns, how finely they were written, and the model that makes them a Problem."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from derive.errors import InputError
+
+from .. import limits
+from ..exact.rational import Array, Exact, exact, joined
+from ..problem import Problem
+
+_SAMPLE = 300  # cells of a column that show how finely it is written
+
+
+@dataclass(frozen=True)
+class Writing:
+    """A column has `most_digits` significant digits at most, and none below 10^`finest_place`.
+
+    Programs drop trailing zeros, so a single cell does not show its own last place.
+    """
+
+    finest_place: int
+    most_digits: int
+
+    def places(self, values: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            leading = np.floor(np.log10(abs(values)))
+        return np.maximum(leading - self.most_digits + 1, self.finest_place).astype(int)
+
+
+def writing_of(cells: Sequence[Any], text: Callable[[Any], str] = str) -> Writing:
+    numbers = [Decimal(text(cell)).as_tuple() for cell in cells[:: len(cells) // _SAMPLE + 1]]
+    numbers = [number for number in numbers if any(number.digits)] or numbers
+    return Writing(min(int(x.exponent) for x in numbers), max(len(x.digits) for x in numbers))
+
+
+@dataclass(frozen=True)
+class Certified:
+    """Published values, as their text."""
+
+    coefficients: list[str]
+    standard_errors: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`measured` has the columns as read, and `problem` their powers up to `degree`.
+
+    `writings` has an entry for each feature and then the target; without it, floats count as
+    written in their shortest form. `notes` say what was read and what was left out.
+    """
+
+    measured: Problem
+    title: str = "your data"
+    target: str = "y"
+    degree: int = 1
+    writings: Sequence[Writing] = ()
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    certified: Certified | None = None
+
+    @cached_property
+    def problem(self) -> Problem:
+        return _with_powers(self.measured, self.degree)
+
+    def with_model(self, **changes: Any) -> "Dataset":
+        """Published values hold only for the model that they came with."""
+        degree = changes.pop("degree", self.degree)
+        same = degree == self.degree and all(
+            value == getattr(self.measured, key)
+            for key, value in changes.items()
+            if key != "digits"
+        )
+        measured = replace(self.measured, **changes)
+        return replace(
+            self, measured=measured, degree=degree, certified=self.certified if same else None
+        )
+
+    def moved(self, rng: np.random.Generator) -> Problem:
+        """With each value half a unit of its last place away. Columns of 0 and 1 are not measured."""
+        Z, first = self.measured.data, int(self.measured.intercept)
+        values = Z.floats() if isinstance(Z, Exact) else Z
+        signs = rng.choice([-1, 1], Z.shape) * ((values != 0) & (values != 1)).any(axis=0)
+        writings = self.writings or [writing_of(column, _shortest) for column in values.T[first:]]
+        writings = [Writing(0, 1)] * first + list(writings)
+        places = np.column_stack(
+            [w.places(column) for w, column in zip(writings, values.T, strict=True)]
+        )
+        if isinstance(Z, Exact):
+            lowest = int(places.min())
+            units = np.array([10**i for i in range(places.max() - lowest + 1)], object)
+            Z = Z + Exact(units[places - lowest] * signs.astype(object)) * (
+                Fraction(10) ** lowest / 2
+            )
+        else:
+            # A float cannot move by less than its own last bit, nor outward from the largest.
+            with np.errstate(all="ignore"):
+                step = signs * np.maximum(10.0**places / 2, np.spacing(abs(Z) / 2) * 2)
+                Z = np.where(np.isfinite(Z + step), Z + step, Z - step)
+        return _with_powers(self.measured.with_data(Z), self.degree)
+
+
+def _shortest(x: float) -> str:
+    return repr(float(x)).removesuffix(".0")
+
+
+def _with_powers(problem: Problem, degree: int) -> Problem:
+    """Exact powers of each feature, without cross terms."""
+    limits.check_shape(problem.n, problem.features.shape[1] * degree + problem.intercept)
+    if degree == 1:
+        return problem
+    limits.check_dense(problem.n, problem.features.shape[1] * degree)
+    x = exact(problem.data)[:, int(problem.intercept) : -1].reduced()
+    powers = [(j, p) for j in range(x.shape[1]) for p in range(1, degree + 1)]
+    names = problem.columns[problem.intercept :]
+    if Fraction(abs(x.top).max(), x.bottom) ** degree > 10**308:
+        raise InputError(f"a power of degree {degree} overflows float64; scale the column first")
+    return replace(
+        problem,
+        features=joined([Exact(x.top[:, [j]] ** p, x.bottom**p) for j, p in powers]),
+        names=tuple(names[j] + (f"^{p}" if p > 1 else "") for j, p in powers),
+    )

@@ -1,0 +1,142 @@
+"""Generated problems, each of which shows one thing. The tests check what is said of them."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from ..exact.rational import from_fractions, joined
+from ..problem import Problem
+from .cells import exact_column
+from .dataset import Dataset, writing_of
+
+
+def _table(columns: Mapping[str, Sequence[str]]) -> Dataset:
+    """From decimal text, as if read from a file; the last column is the target."""
+    *names, target = columns
+    Z = joined([exact_column(column) for column in columns.values()])
+    problem = Problem(Z[:, :-1], Z[:, -1:], intercept=True, names=tuple(names))
+    return Dataset(problem, target=target, writings=list(map(writing_of, columns.values())))
+
+
+def _written(values: np.ndarray, places: int) -> list[str]:
+    return [f"{value:.{places}f}" for value in values]
+
+
+def _rng(seed: int = 0) -> np.random.RandomState:
+    return np.random.RandomState(seed)  # Its stream is frozen, so the examples never change.
+
+
+def dollars_euros(places: int = 2, seed: int = 0) -> Dataset:
+    rng = _rng(seed)
+    dollars = np.round(rng.uniform(150_000, 900_000, 40))
+    rent = 300 + 0.004 * dollars + rng.normal(0, 50, 40)
+    euros = _written(dollars * 0.92137258461937, places)
+    return _table({"dollars": _written(dollars, 0), "euros": euros, "rent": _written(rent, 0)})
+
+
+def celsius_fahrenheit() -> Dataset:
+    rng = _rng()
+    celsius = np.round(rng.uniform(5, 35, 20), 1)
+    sales = _written(20 + 6 * celsius + rng.normal(0, 8, 20), 0)
+    return _table(
+        {
+            "celsius": _written(celsius, 1),
+            "fahrenheit": _written(1.8 * celsius + 32, 2),
+            "sales": sales,
+        }
+    )
+
+
+def dummy_trap() -> Dataset:
+    rng, district = _rng(), np.arange(18) % 3
+    area = rng.uniform(30, 120, 18)
+    dummies = {
+        name: _written(district == i, 0) for i, name in enumerate(["north", "middle", "south"])
+    }
+    price = 2 * area + 15 * district + rng.normal(0, 5, 18)
+    return _table({"area": _written(area, 1), **dummies, "price": _written(price, 1)})
+
+
+def timestamps() -> Dataset:
+    seconds = 30.0 * np.arange(24)
+    level = 12 + 0.003 * seconds + _rng().normal(0, 0.05, 24)
+    return _table({"unix_time": _written(1_750_000_000 + seconds, 0), "level": _written(level, 2)})
+
+
+def _consistent(rows: list[list[Fraction]]) -> Dataset:
+    """With the y for which every weight is 1."""
+    X = from_fractions([entry for row in rows for entry in row], (len(rows), -1))
+    return Dataset(Problem(X, from_fractions(map(Fraction, map(sum, rows)), (-1, 1))))
+
+
+def hilbert() -> Dataset:
+    return _consistent([[Fraction(1, i + j + 1) for j in range(8)] for i in range(12)])
+
+
+def lauchli() -> Dataset:
+    small = [[Fraction(i == j, 10**8) for j in range(3)] for i in range(3)]
+    return _consistent([[Fraction(1)] * 3, *small])
+
+
+def vandermonde() -> Dataset:
+    x = np.arange(21.0)
+    y = 1 / (1 + (x / 4 - 2.5) ** 2)
+    return replace(_table({"x": _written(x, 0), "y": _written(y, 4)}), degree=10)
+
+
+def graded(n: int, k: int, kappa: float, residual: float = 0, seed: int = 0) -> Problem:
+    """Singular values from 1 to 1/κ in equal ratios, and ‖y − Xw‖ = `residual`·‖X‖‖w‖.
+
+    Rounding to float64 disturbs both by about 1e-16, so measure them afterwards.
+    """
+    rng = _rng(seed)
+    U, V = (np.linalg.qr(rng.standard_normal(shape))[0] for shape in ((n, k + 1), (k, k)))
+    X, w = U[:, :k] * np.geomspace(1, 1 / kappa, k) @ V.T, rng.standard_normal(k)
+    y = X @ w + (residual * np.linalg.norm(w) * U[:, k] if residual else 0)
+    return Problem(X, y[:, None])
+
+
+def wide() -> Dataset:
+    values = _rng().uniform(0, 9, (9, 5))
+    names = [*(f"x{j}" for j in range(1, 9)), "y"]
+    return _table({name: _written(column, 1) for name, column in zip(names, values, strict=True)})
+
+
+def trefethen_bau() -> Dataset:
+    t = [Fraction(i, 99) for i in range(100)]
+    y = [Fraction(math.exp(math.sin(4 * x)) / 2006.78745310485) for x in t]
+    problem = Problem(from_fractions(t, (-1, 1)), from_fractions(y, (-1, 1)), True, names=("t",))
+    return Dataset(problem, degree=14)
+
+
+@dataclass(frozen=True)
+class Example:
+    make: Callable[[], Dataset]
+    about: str
+
+
+GALLERY = {
+    "dollars-euros": Example(dollars_euros, "one price in dollars, and in euros to the cent"),
+    "celsius-fahrenheit": Example(celsius_fahrenheit, "rank 2 as decimals, and rank 3 as floats"),
+    "dummy-trap": Example(dummy_trap, "three district dummies that add up to the intercept"),
+    "timestamps": Example(timestamps, "Unix times that hardly differ from a constant"),
+    "hilbert": Example(hilbert, "the 12 × 8 Hilbert matrix; every true weight is 1"),
+    "lauchli": Example(lauchli, "Läuchli's matrix, whose XᵀX is singular in float64"),
+    "vandermonde": Example(vandermonde, "a polynomial of degree 10 on 0, 1, …, 20"),
+    "graded": Example(
+        lambda: Dataset(graded(60, 6, kappa=1e6, residual=1e-2)),
+        "prescribed singular values and residual: κ = 1e6, ρ = 0.01",
+    ),
+    "wide": Example(wide, "5 rows and 9 columns, so many exact fits"),
+    "trefethen-bau": Example(
+        trefethen_bau, "exp(sin 4t) by degree 14, from Trefethen and Bau's lecture 19"
+    ),
+}
+
+
+def example(name: str) -> Dataset:
+    entry = GALLERY[name]
+    return replace(entry.make(), title=name, notes=[f"A generated example: {entry.about}."])

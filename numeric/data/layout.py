@@ -1,0 +1,177 @@
+"""Which rows are the title, the header and the data, and which columns are only an index."""
+
+import itertools
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from derive.errors import InputError
+
+from .cells import is_missing, is_number
+from .rows import Rows
+
+_TOP = 50  # rows that are searched for a header
+_HINT = "give --header with its line, or --header 0 if there is none"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Named columns of stripped text, with the line of each row."""
+
+    names: list[str]
+    columns: list[list[str]]
+    lines: list[int]
+    notes: list[str]
+
+
+def grid_of(rows: Rows, header_line: int | None = None) -> Grid:
+    cells, lines, notes = rows.cells, rows.lines, []
+    width, numeric = _typical(cells)
+    start, header = _top(rows, width, numeric) if header_line is None else _given(rows, header_line)
+    end = len(cells)
+    while end > start and _is_remark(cells[end - 1], width):
+        end -= 1
+    for where, left in (("above", lines[: start - bool(header)]), ("below", lines[end:])):
+        notes += [f"Left out {lines_text(left)}, {where} the table."] if left else []
+    if start == end:
+        raise InputError("the table has no rows of data")
+    columns = _columns(cells[start:end], lines[start:end], width)
+    if not header:
+        columns = [column for column in columns if any(column)]
+        names = [f"x{j}" for j in range(1, len(columns))] + ["y"]
+        notes.append(f"There is no header, so the columns are named {_listed(names)}.")
+        return Grid(names, columns, lines[start:end], notes)
+    return _named(header, columns, lines[start - 1 : end], notes)
+
+
+def lines_text(lines: Sequence[int]) -> str:
+    return f"line{'s' * (len(lines) > 1)} {_listed(list(map(str, lines)))}"
+
+
+def _listed(items: list[str]) -> str:
+    return ", ".join(items if len(items) <= 8 else [*items[:6], "…", items[-1]])
+
+
+def _typical(cells: list[list[str]]) -> tuple[int, list[int]]:
+    """The width of most rows with numbers, and the columns that hold one in most of those."""
+    sample = [[is_number(cell.strip()) for cell in row] for row in cells[: 2 * _TOP]]
+    sample = [row for row in sample if any(row)]
+    if not sample:
+        raise InputError("the file holds no numbers; is it a table?")
+    width = Counter(map(len, reversed(sample))).most_common(1)[0][0]
+    sample = [row for row in sample if len(row) == width]
+    counts = [sum(column) for column in zip(*sample, strict=True)]
+    return width, [j for j, count in enumerate(counts) if 2 * count >= max(counts)]
+
+
+def _is_remark(row: list[str], width: int) -> bool:
+    """A lone piece of text, such as a title or a source."""
+    filled = [cell.strip() for cell in row if cell.strip()]
+    lone = len(filled) == 1 and not is_missing(filled[0]) and width > 1
+    return lone and not is_number(filled[0]) and sum(map(str.isalpha, filled[0])) > 2
+
+
+def _given(rows: Rows, line: int) -> tuple[int, list[str] | None]:
+    if not line:
+        return 0, None
+    if line not in rows.lines:
+        raise InputError(f"--header {line}: that line is empty, or past the end")
+    return rows.lines.index(line) + 1, rows.cells[rows.lines.index(line)]
+
+
+def _top(rows: Rows, width: int, numeric: list[int]) -> tuple[int, list[str] | None]:
+    """The index of the first row of data, and the header."""
+    top = [[cell.strip() for cell in row] for row in rows.cells[:_TOP]]
+
+    def numbers(row: list[str]) -> list[bool]:
+        return [is_number(cell) for j, cell in enumerate(row) if j in numeric and cell]
+
+    def is_data(row: list[str]) -> bool:
+        return len(row) == width and len(numbers(row)) == len(numeric) and all(numbers(row))
+
+    def is_header(row: list[str]) -> bool:
+        names = [cell for cell in row if not is_missing(cell) and not is_number(cell)]
+        enough = len(names) >= min(2, width) and len(row) >= min(width, len(numeric)) - 1
+        years = [cell for cell in row if is_number(cell)]
+        return (
+            enough
+            and len(years) < len(names)
+            and all(map(str.isdigit, years))
+            and not all(numbers(row))
+        )
+
+    first = next((i for i, row in enumerate(top) if is_data(row)), len(top))
+    headers = [i for i in range(first) if is_header(top[i])]
+    if headers:
+        return headers[-1] + 1, top[headers[-1]]
+    start = next((i for i, row in enumerate(top) if not _is_remark(row, width)), 0)
+    row = top[start]
+    if row == ["", *map(str, range(width - 1))]:  # pandas, for a frame without names
+        return start + 1, row
+    named = any(not is_number(c) and not is_missing(c) for j, c in enumerate(row) if j in numeric)
+    if (named and len(row) == width) or _counts_up(row, top[start + 1 :]):
+        raise InputError(f"line {rows.lines[start]} could be a header or data; {_HINT}")
+    return start, None
+
+
+def _counts_up(row: list[str], below: list[list[str]]) -> bool:
+    """Is it 0, 1, 2 as pandas names columns, or a run of years over other numbers?"""
+    if not all(re.fullmatch("[0-9]{1,4}", cell) for cell in row):
+        return False
+    run = all(int(b) - int(a) == 1 for a, b in itertools.pairwise(row))
+    whole = all(cell.isdigit() for other in below for cell in other)
+    return run and (row[0] == "0" or (len(row) > 2 and (not whole or len(row[0]) == 4)))
+
+
+def _columns(rows: list[list[str]], lines: list[int], width: int) -> list[list[str]]:
+    for i in [i for i, row in enumerate(rows) if len(row) != width]:
+        if len(rows[i]) < width or any(map(str.strip, rows[i][width:])):
+            raise InputError(
+                f"line {lines[i]} is ragged: it has {len(rows[i])} cells, and most rows have "
+                f"{width}, so column {min(len(rows[i]), width) + 1} does not line up"
+            )
+    return [list(map(str.strip, column)) for column in zip(*rows, strict=False)]
+
+
+def _named(header: list[str], columns: list[list[str]], lines: list[int], notes: list[str]) -> Grid:
+    names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in header]
+    names[0] = names[0].removeprefix("# ")
+    while len(columns) > len(names) and not any(columns[-1]):
+        columns.pop()
+    while len(names) > len(columns) and not names[-1]:
+        names.pop()
+    if len(names) == len(columns) - 1 and _is_index(columns[0]):  # as R writes it
+        names.insert(0, "")
+    if len(names) != len(columns):
+        raise InputError(
+            f"line {lines[0]} is ragged: the header has {len(names)} names, and the rows have "
+            f"{len(columns)} cells. Does a name or a number hold the separator?"
+        )
+    kept = [
+        (name, column) for name, column in zip(names, columns, strict=True) if name or any(column)
+    ]
+    while (
+        kept
+        and re.fullmatch(r"(Unnamed: [\d.]+)?", kept[0][0])
+        and _is_index(kept[0][1], ordered=False)
+    ):
+        notes.append("Left out the first column, an unnamed index.")
+        kept.pop(0)
+    if unnamed := [j for j, (name, _) in enumerate(kept, start=1) if not name]:
+        raise InputError(f"line {lines[0]}: column {unnamed[0]} has data and no name")
+    return Grid([name for name, _ in kept], [column for _, column in kept], lines[1:], notes)
+
+
+def _is_index(column: list[str], ordered: bool = True) -> bool:
+    """Row labels or row numbers. Without a gap for it in the header, more is asked of it."""
+    if not all(re.fullmatch("[0-9]{1,18}", cell) for cell in column):
+        return not any(map(is_number, column))
+    return not ordered or (
+        len(set(column)) == len(column) and _dense_or_rising(list(map(int, column)))
+    )
+
+
+def _dense_or_rising(numbers: list[int]) -> bool:
+    return numbers == sorted(numbers) or max(numbers) <= len(numbers)

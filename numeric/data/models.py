@@ -1,0 +1,122 @@
+"""The `fit` of an audit: coefficients, a fitted model, or a function. Neither library is imported."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from derive.errors import InputError
+
+from ..exact.rational import Exact, dense, exact, from_fractions
+from ..problem import Problem
+from .arrays import from_arrays, matrix, number, penalty
+
+
+def read_fit(
+    fit: Any, X: Any, y: Any, lam: Any, intercept: bool | None, digits: int
+) -> tuple[Exact, Problem]:
+    """The coefficients, and the problem that they are meant to solve."""
+    problem = from_arrays(X, y, 0 if lam is None else lam, bool(intercept), digits)
+    if callable(fit):
+        fit = _called(fit, X, y, problem)
+    library = type(fit).__module__.partition(".")[0]
+    if library == "statsmodels":
+        values, model = _from_statsmodels(fit, problem)
+    elif library == "sklearn":
+        values, model = _from_sklearn(fit, problem)
+    elif any(hasattr(type(fit), name) for name in ("fit", "predict")):
+        raise _unreadable(fit)
+    else:
+        return _coefficients(fit, problem), problem
+    if intercept is not None and intercept != model.intercept:
+        raise InputError(f"intercept={intercept} does not agree with the model; leave it out")
+    # A given λ is the one that was meant, and the audit shows whether the model has it.
+    problem = model if lam is None else replace(model, lam=problem.lam)
+    return _coefficients(values, problem), problem
+
+
+def _unreadable(fit: Any) -> InputError:
+    return InputError(
+        f"cannot read a {type(fit).__name__} faithfully; give coefficients, a function, a fitted "
+        "LinearRegression or Ridge of scikit-learn, or the result of statsmodels' OLS.fit"
+    )
+
+
+def _floats(problem: Problem) -> np.ndarray:
+    Z = problem.data
+    return Z.floats() if isinstance(Z, Exact) else Z.copy()
+
+
+def _called(function: Any, X: Any, y: Any, problem: Problem) -> Any:
+    """It gets copies. If it does not fit the intercept itself, it gets the column of ones too."""
+    if isinstance(function, type):
+        raise InputError(f"{function.__name__} is a class; fit a model first")
+    Z = _floats(problem)
+    given = ((X, Z[:, int(problem.intercept) : -1]), (y, Z[:, -1]))
+    found = function(*(A.copy() if hasattr(A, "shape") else floats.copy() for A, floats in given))
+    if problem.intercept and np.shape(found) in ((problem.k - 1,), (problem.k - 1, 1)):
+        return function(Z[:, :-1], Z[:, -1])
+    return found
+
+
+def _coefficients(values: Any, problem: Problem) -> Exact:
+    if hasattr(values, "iloc") and sorted(map(str, values.index)) == sorted(set(problem.columns)):
+        values = values.rename(index=str).loc[problem.columns]
+    if isinstance(values, tuple) and any(np.ndim(part) > 1 or np.size(part) > 1 for part in values):
+        raise InputError(
+            "fit is a tuple of arrays; give only the coefficients, as in lstsq(X, y)[0]"
+        )
+    w = matrix(np.atleast_1d(values) if np.isscalar(values) else values, "fit")
+    if w.shape not in ((problem.k, 1), (1, problem.k)):
+        hint = "; is intercept=True missing?" * (
+            max(w.shape) == problem.k + 1 and not problem.intercept
+        )
+        raise InputError(
+            f"the shapes clash: fit is {w.shape[0]} × {w.shape[1]}, and the design has "
+            f"{problem.k} columns{hint}"
+        )
+    if not isinstance(w, Exact):
+        w = from_fractions(number(entry, "a coefficient") for entry in dense(w).flat)
+    return Exact(exact(w).top.ravel(), w.bottom)
+
+
+def _from_sklearn(model: Any, problem: Problem) -> tuple[list[Any], Problem]:
+    name = type(model).__name__
+    if name not in ("LinearRegression", "Ridge"):
+        raise _unreadable(model)
+    if model.positive:
+        raise InputError(f"cannot read a {name} with positive=True: it solves another problem")
+    if not hasattr(model, "coef_"):
+        raise InputError(f"this {name} is not fitted")
+    if len(np.atleast_2d(model.coef_)) > 1:
+        raise InputError(f"this {name} has several targets; audit one at a time")
+    names = tuple(map(str, getattr(model, "feature_names_in_", problem.names)))
+    if problem.names and names != problem.names:
+        raise InputError(f"this {name} was fitted on the columns {', '.join(names)}, in that order")
+    lam = penalty(np.ravel(getattr(model, "alpha", 0))[0], "alpha") / problem.n
+    intercept = bool(model.fit_intercept)
+    values = [*np.ravel(model.intercept_)[: int(intercept)], *np.ravel(model.coef_)]
+    return values, replace(problem, intercept=intercept, lam=lam, names=names)
+
+
+def _from_statsmodels(result: Any, problem: Problem) -> tuple[list[Any], Problem]:
+    if not hasattr(result, "model"):
+        raise _unreadable(result)
+    if type(result.model).__name__ != "OLS":
+        raise _unreadable(result.model)
+    if type(inner := getattr(result, "_results", result)).__name__ != "OLSResults":
+        raise _unreadable(inner)
+    if np.ndim(result.params) > 1:
+        raise InputError("this OLS result has several targets; audit one at a time")
+    design, names, values = result.model.exog, list(result.model.exog_names), list(result.params)
+    Z = _floats(problem)[:, int(problem.intercept) :]
+    constant = np.flatnonzero((design == 1).all(axis=0))[:1].tolist()
+    if intercept := bool(constant) and len(values) == Z.shape[1]:  # X comes without the constant.
+        design, values = np.delete(design, constant, 1), [values.pop(constant[0]), *values]
+        del names[constant[0]]
+    fitted_on = np.column_stack([design, result.model.endog])
+    if fitted_on.shape != Z.shape or not np.allclose(fitted_on, Z, rtol=1e-6, atol=0):
+        raise InputError(
+            "this OLS result was fitted on other data than X and y, or in another shape"
+        )
+    return values, replace(problem, intercept=intercept, names=problem.names or tuple(names))

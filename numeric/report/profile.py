@@ -1,0 +1,130 @@
+"""The parts that a comparison and an audit share: the data, κ, and the three errors."""
+
+from typing import Any
+
+from derive.document.blocks import Block, Bullets, Heading, Paragraph, Table
+
+from ..analysis import sensitivity
+from ..analysis.profile import Profile
+from ..exact.rounding import scientific, short
+from .numbers import by_column, count, marked, texts
+
+_MOST_DEPENDENCIES = 10
+LEGEND = "Marked digits are wrong: they lie beyond the accuracy of their coefficient."
+
+
+def data_blocks(profile: Profile) -> list[Block]:
+    data, problem, found = profile.data, profile.problem, profile.conditioning
+    rank, stored_rank = problem.solution.rank, profile.float64.stored.solution.rank
+    model = (
+        f"{data.target} is fitted by a design X of {problem.n:,} × {problem.k}, with rank {rank}"
+    )
+    model += f" as written and {stored_rank} in float64." if stored_rank != rank else "."
+    if problem.lam:
+        model += f" The penalty is {'Lasso' if problem.lasso else 'Ridge'}, with λ = {short(problem.lam, 17)}."
+    if found:
+        model += " With Ridge's rows under X, the" if problem.lam and not problem.lasso else " The"
+        model += f" condition number κ is {scientific(found.raw.kappa)}, and "
+        model += f"{scientific(found.scaled.kappa)} with the columns scaled to length 1."
+    else:
+        model += " The condition number κ is infinite."
+    blocks: list[Block] = [Paragraph(" ".join(data.notes))] if data.notes else []
+    blocks += [Paragraph(f"Warning: {warning}") for warning in data.warnings]
+    return [*blocks, Paragraph(model), *_dependencies(profile)]
+
+
+def _dependencies(profile: Profile) -> list[Block]:
+    if profile.problem.k > profile.problem.n:
+        return [Paragraph("There are more columns than rows, so some are made of the others.")]
+    items = list(map(str, profile.dependencies))
+    more = [f"… and {len(items) - _MOST_DEPENDENCIES} more"] * (len(items) > _MOST_DEPENDENCIES)
+    return [Bullets(items[:_MOST_DEPENDENCIES] + more)] if items else []
+
+
+def not_unique(profile: Profile) -> list[Block]:
+    if profile.problem.solution.unique:
+        return []
+    which = "is the one of least norm"
+    start = "The coefficients are not unique."
+    if profile.problem.lasso:
+        start, which = (
+            "Dependent columns tie, so the coefficients need not be unique.",
+            "is one minimizer",
+        )
+    return [
+        Paragraph(f"{start} The reference {which}, and all digits are those of the fitted values.")
+    ]
+
+
+def error_blocks(profile: Profile, roundoff: list[tuple[str, float]]) -> list[Block]:
+    """`roundoff` has the round-off digits of some answers, by name."""
+    problem, unchanged = profile.problem, profile.float64.stored is profile.problem
+    rows = [
+        ["round-off", count(digits), f"{name}, on the data as stored"] for name, digits in roundoff
+    ]
+    stored = (
+        "the data are float64 already"
+        if unchanged
+        else "exact arithmetic, on the data stored in float64"
+    )
+    rows += [
+        ["input rounding", count(profile.input_digits), stored],
+        [
+            "sensitivity",
+            count(profile.surviving_digits),
+            "values moved by half their last place (an estimate)",
+        ],
+    ]
+    blocks: list[Block] = [
+        Heading("Three errors"),
+        Table(["error", "digits left", "after"], rows, "lrl"),
+    ]
+    if errors := profile.standard_errors:
+        certified = profile.data.certified
+        columns: dict[str, Any] = {
+            "coefficient": [short(x) for x in problem.solution.w.fractions()],
+            "standard error": [marked(x, 15) if certified else short(x) for x in errors],
+        }
+        columns |= {"certified by NIST": certified.standard_errors} if certified else {}
+        blocks += by_column(problem.columns, columns)
+    return blocks
+
+
+def worth_improving(profile: Profile, digits: float) -> str:
+    """Whether better arithmetic would help an answer with these digits."""
+    surviving = profile.surviving_digits
+    fixed = "no digit" if surviving < 1 else f"about {int(surviving)} digit{'s' * (surviving >= 2)}"
+    if surviving > digits:
+        return f"As written, the data fix {fixed}, so better arithmetic would help."
+    what = "the worst coefficient" if profile.problem.solution.unique else "the fit"
+    return (
+        f"If the data are only as good as their last written place, they fix {fixed} of {what}, "
+        "and no arithmetic cures that."
+    )
+
+
+def data_json(profile: Profile) -> dict[str, Any]:
+    problem, found, errors = profile.problem, profile.conditioning, profile.standard_errors
+    return {
+        "columns": problem.columns,
+        "rank": problem.solution.rank,
+        "unique": problem.solution.unique,
+        "reference": texts(problem.solution.w, problem.digits),
+        "condition": found and scientific(found.raw.kappa, 8),
+        "scaled_condition": found and scientific(found.scaled.kappa, 8),
+        "dependencies": [
+            {
+                "columns": d.columns,
+                "exact": d.exact,
+                "equation": d.equation,
+                "distance": scientific(d.distance),
+            }
+            for d in profile.dependencies
+        ],
+        "input_digits": profile.input_digits,
+        "sensitivity_digits": profile.surviving_digits,
+        "standard_errors": errors
+        and [scientific(x, sensitivity.digits_of_errors(problem)) for x in errors],
+        "notes": list(profile.data.notes),
+        "warnings": list(profile.data.warnings),
+    }

@@ -1,0 +1,1 @@
+"""The ways to solve in floating point, and the arithmetics they run in."""

@@ -1,0 +1,123 @@
+"""Floating-point arithmetics, each of which rounds after every operation.
+
+float64 and float32 are NumPy arrays and LAPACK. float16 and mpmath numbers sit in object arrays,
+because NumPy's float16 product accumulates in float32 and mpmath's solvers add guard bits.
+"""
+
+import functools
+import math
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from derive.errors import unknown_name
+
+from .. import limits
+from ..exact.rational import Array, Exact, dense, exact, fits_float64, from_fractions
+from ..exact.rounding import bits_for, fraction, rounded
+
+
+class Breakdown(ArithmeticError):
+    """A solver cannot go on. X may be singular, or only look so in this arithmetic."""
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """`bits` is the length of the mantissa. Without a `dtype` it is mpmath's, of unbounded range."""
+
+    name: str
+    bits: int
+    dtype: Any = None
+
+    @property
+    def lapack(self) -> bool:
+        return self.dtype in (np.float64, np.float32)
+
+    @property
+    def u(self) -> Fraction:
+        """The unit round-off."""
+        return Fraction(1, 2**self.bits)
+
+    def array(self, A: Any) -> Array:
+        """Each entry of an exact array, rounded once."""
+        A = A if isinstance(A, Exact) else dense(A)
+        if self.dtype is None:
+            return _objects(rounded(exact(A), self.bits, _context(self.bits)), A.shape)
+        with np.errstate(all="ignore"):
+            stored = (A if fits_float64(A) else self._doubles(exact(A))).astype(self.dtype)
+        if not np.isfinite(stored).all():
+            raise Breakdown(f"a number overflows {self.name}")
+        return stored if self.lapack else _objects(list(stored.flat), A.shape)
+
+    def _doubles(self, A: Exact) -> Array:
+        try:
+            nearest = A.floats()
+        except OverflowError:
+            return np.array(np.inf)
+        if self.dtype is np.float64:
+            return nearest
+        # Rounding to odd first keeps the second rounding, to a shorter format, from going wrong.
+        side = np.sign((A - exact(nearest)).top).astype(float)
+        even = (nearest.view(np.int64) & 1 == 0) & (side != 0)
+        return np.where(even, np.nextafter(nearest, np.copysign(np.inf, side)), nearest)
+
+    def number(self, value: Fraction | int) -> Any:
+        return self.array(from_fractions([value]))[0]
+
+    def zeros(self, *shape: int) -> Array:
+        return self.array(np.zeros(shape))
+
+    def eye(self, k: int) -> Array:
+        return self.array(np.eye(k))
+
+    def sqrt(self, x: Any) -> Any:
+        return np.sqrt(x) if self.dtype else _context(self.bits).sqrt(x)
+
+    def is_finite(self, A: Array) -> bool:
+        if self.dtype is None:
+            return all(map(mpmath.isfinite, A.flat))
+        return bool(np.isfinite(A.astype(float)).all())
+
+    def value(self, A: Array) -> Array | Exact:
+        """What an array holds, exactly."""
+        return A.astype(float) if self.dtype else from_fractions(map(fraction, A.flat), A.shape)
+
+
+def _objects(entries: list[Any], shape: tuple[int, ...]) -> Array:
+    return np.fromiter(entries, object, len(entries)).reshape(shape)
+
+
+@functools.lru_cache(maxsize=64)
+def _context(bits: int) -> Any:
+    context = mpmath.mp.clone()
+    context.prec = bits
+    return context
+
+
+FLOAT64 = Arithmetic("float64", 53, np.float64)
+FLOAT32 = Arithmetic("float32", 24, np.float32)
+FLOAT16 = Arithmetic("float16", 11, np.float16)
+_NAMED = {a.name: a for a in (FLOAT64, FLOAT32, FLOAT16)}
+
+
+def with_bits(bits: int) -> Arithmetic:
+    return Arithmetic(f"bits:{bits}", bits)
+
+
+def named(name: str) -> Arithmetic:
+    text = str(name).strip().lower()
+    if found := re.fullmatch(r"bits:\s*([0-9]{1,12})", text):
+        return with_bits(limits.whole_number("the number of bits", int(found[1]), 2, limits.BITS))
+    if text == "mpmath":
+        return with_bits(bits_for(50))
+    if text not in _NAMED:
+        raise unknown_name("arithmetic", name, [*_NAMED, "bits:P", "mpmath"])
+    return _NAMED[text]
+
+
+def decimal_digits(a: Arithmetic) -> float:
+    return a.bits * math.log10(2)

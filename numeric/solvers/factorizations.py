@@ -1,0 +1,75 @@
+"""Each factorization by LAPACK where the arithmetic has it, and otherwise from the textbook.
+
+It is SciPy's LAPACK, because numpy.linalg computes float32 input in double.
+"""
+
+import numpy as np
+import scipy.linalg
+
+from ..exact.rational import Array
+from . import textbook
+from .arithmetic import Arithmetic, Breakdown
+
+
+def _lu(A: Array) -> tuple[Array, Array]:
+    # scipy.linalg.inv and solve would notice the symmetry, and switch to Cholesky.
+    factors, pivots, zero_pivot = scipy.linalg.get_lapack_funcs("getrf", [A])(A)
+    if zero_pivot:
+        raise Breakdown("a pivot is zero")
+    return factors, pivots
+
+
+def _in_range(A: Array, a: Arithmetic) -> Array:
+    # The inverse of an overflowed matrix can be finite, and is then nonsense.
+    if not a.is_finite(A):
+        raise Breakdown(f"a number overflows {a.name}")
+    return A
+
+
+def inverse(A: Array, a: Arithmetic) -> Array:
+    if not a.lapack:
+        return textbook.lu_solve(_in_range(A, a), a.eye(len(A)))
+    return scipy.linalg.get_lapack_funcs("getri", [A])(*_lu(_in_range(A, a)))[0]
+
+
+def lu_solve(A: Array, b: Array, a: Arithmetic) -> Array:
+    if not a.lapack:
+        return textbook.lu_solve(_in_range(A, a), b)
+    return scipy.linalg.lu_solve(_lu(_in_range(A, a)), b, check_finite=False)
+
+
+def cholesky(A: Array, a: Arithmetic) -> Array:
+    if not a.lapack:
+        return textbook.cholesky(_in_range(A, a), a)
+    try:
+        return scipy.linalg.cholesky(_in_range(A, a))
+    except scipy.linalg.LinAlgError:
+        raise Breakdown("a pivot is not positive") from None
+
+
+def qr(X: Array, y: Array, a: Arithmetic) -> tuple[Array, Array]:
+    """R and Qᵀy."""
+    if not a.lapack:
+        return textbook.householder(X, y, a)
+    k = X.shape[1]
+    R = scipy.linalg.qr(np.column_stack([X, y]), mode="raw", check_finite=False)[1]
+    return R[:k, :k], R[:k, k]
+
+
+def svd(X: Array, a: Arithmetic) -> tuple[Array, Array, Array]:
+    if not a.lapack:
+        return textbook.jacobi_svd(X, a)
+    return scipy.linalg.svd(X, full_matrices=False)
+
+
+def triangular_solve(R: Array, b: Array, a: Arithmetic, transposed: bool = False) -> Array:
+    if not a.lapack:
+        return textbook.forward_substitute(R.T, b) if transposed else textbook.back_substitute(R, b)
+    if not R.diagonal().all():
+        raise Breakdown("a pivot is zero")
+    return scipy.linalg.solve_triangular(R, b, trans=int(transposed), check_finite=False)
+
+
+def solve_with_factor(R: Array, b: Array, a: Arithmetic) -> Array:
+    """Solve RᵀRw = b."""
+    return triangular_solve(R, triangular_solve(R, b, a, transposed=True), a)

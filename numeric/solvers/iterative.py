@@ -1,0 +1,82 @@
+"""Solvers that repeat a step until it changes nothing, or until their steps run out."""
+
+from typing import Any
+
+import numpy as np
+
+from ..exact.rational import Array, exact
+from . import derived, factorizations
+from .arithmetic import Breakdown
+from .system import System
+
+MOST_STEPS = 20_000
+_MOST_SIMULATED_OPERATIONS = 400_000
+_MOST_REFINEMENTS = 30
+
+
+def refined(s: System) -> Array:
+    """QR, then corrections from RᵀR δ = Xᵀ(y − Xw) − nλDw, whose right side is computed exactly.
+
+    While κu < 1 this reaches the answer for the stored data, however large the residual.
+    """
+    R, z = factorizations.qr(*s.tall(), s.a)
+    first, last_size = factorizations.triangular_solve(R, z, s.a), None
+    if not s.a.is_finite(first):
+        return first
+    w = exact(s.a.value(first))  # The sum of the corrections is exact too, and is rounded once.
+    for _ in range(_MOST_REFINEMENTS):
+        residual = s.stored.Xty - s.stored.A @ w
+        if not (scale := abs(residual).max(0).value()):
+            break
+        delta = factorizations.solve_with_factor(R, s.a.array(residual * (1 / scale)), s.a)
+        if not s.a.is_finite(delta):
+            break
+        step = exact(s.a.value(delta)) * scale
+        size = (step @ s.stored.A @ step).value()
+        if last_size is not None and size >= last_size:
+            break
+        w, last_size = w + step, size
+    return s.a.array(w)
+
+
+def _gram_symbols(s: System, X: Array, y: Array) -> dict[str, Any]:
+    return s.symbols | {"XtX": X.T @ X, "Xty": X.T @ y[:, None], "k": X.shape[1]}
+
+
+def _steps(s: System) -> int:
+    simulated = _MOST_SIMULATED_OPERATIONS // (s.X.shape[1] + 4) ** 2
+    return MOST_STEPS if s.a.lapack else min(MOST_STEPS, max(simulated, 10))
+
+
+def descent(s: System) -> Array:
+    """The derived gradient step, from zero. It needs about κ² steps for each digit or so."""
+    update = derived.update(derived.loss_of(s.stored), s.a)
+    values, (A, _) = _gram_symbols(s, s.X, s.y), s.normal_equations()
+    if not s.a.is_finite(A) or not A.any():
+        raise Breakdown(f"XᵀX is out of the range of {s.a.name}")
+    # The Hessian is 2A/n. Its largest row sum bounds L, so this step size is at most 1/L.
+    values["eta"] = s.a.array(np.array([[len(s.X) / 2]])) / abs(A).sum(axis=1).max()
+    w = s.a.zeros(len(A), 1)
+    for _ in range(_steps(s)):
+        w, before = update(values | {"w": w}), w
+        if (w == before).all():
+            break
+    return w[:, 0]
+
+
+def coordinate(s: System) -> Array:
+    """The derived soft-threshold step, for each weight in turn. Centering frees the intercept."""
+    X, y, free = s.X, s.y, int(s.stored.intercept)
+    if free:
+        n = s.a.number(len(X))
+        means, mean = X[:, 1:].sum(axis=0) / n, y.sum(keepdims=True) / n
+        X, y = X[:, 1:] - means, y - mean
+    update, values, k = derived.update("lasso", s.a), _gram_symbols(s, X, y), X.shape[1]
+    w, units = s.a.zeros(k, 1), s.a.eye(k)
+    for _ in range(3 * _steps(s) // max(k, 1)):
+        before = w.copy()
+        for j in np.flatnonzero(values["XtX"].diagonal()):
+            w[j] = update(values | {"w": w, "e_j": units[:, j : j + 1]})[0]
+        if (abs(w - before) <= abs(w) * s.a.number(2 * s.a.u)).all():
+            break
+    return np.concatenate([mean - means[None] @ w[:, 0], w[:, 0]]) if free else w[:, 0]
