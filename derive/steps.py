@@ -21,6 +21,7 @@ from .document.blocks import (
     spans,
 )
 from .document.output import Shown
+from .language.notation import alias
 from .language.objective import Objective
 from .language.printing import BREAK, breakable, formula, math
 
@@ -138,15 +139,23 @@ class Derivation(Shown):
         statements = tuple(s for step in self.steps for s in step._statements)
         return f"$${displayed(statements).latex()}$$"
 
-    def _document(self) -> Document:
+    def _summary(self) -> list[Block]:
+        """The loss and the result, without the steps between."""
+        loss = self._objective.loss
+        return [displayed((Statement(alias(loss, "L", "L"), loss), *self._result))]
+
+    def _step_blocks(self, skipped: int = 0) -> list[Block]:
         blocks: list[Block] = []
-        for number, step in enumerate(self.steps, start=1):
+        for number, step in enumerate(self.steps[skipped:], start=1):
             needs = (
                 (" Assumes: ", *joined(step._assumptions, "; "), ".") if step._assumptions else ()
             )
             blocks += [Paragraph((f"{number}. ", *spans(step._words), *needs))]
             blocks += [displayed(step._statements)]
-        blocks.append(Heading("Result"))
+        return blocks
+
+    def _document(self) -> Document:
+        blocks = [*self._step_blocks(), Heading("Result")]
         blocks += [Paragraph(self._why)] if self._why else []
         blocks += [displayed(self._result)] if self._result else []
         blocks += [Paragraph("Conditions:"), Bullets(self._conditions)] if self._conditions else []

@@ -137,7 +137,7 @@ def audit(coefficients: str, **given: Any) -> Document:
 @click.argument("kind", metavar="condition|residual|ridge|precision|size")
 @click.option("--start", type=float, help="The first value of what is swept.")
 @click.option("--stop", type=float, help="The last value.")
-@click.option("--steps", type=int, help="How many values, in equal ratios.")
+@click.option("--steps", type=int, help="How many values.")
 @click.option("--rows", "n", type=int, help="n, where it is not swept.")
 @click.option("--columns", "k", type=int, help="k, where it is not swept.")
 @click.option("--condition", type=float, help="κ, where it is not swept.")

@@ -97,7 +97,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Series:
-    """`style` is points, line or theory. Series of one `group` share a color."""
+    """`style` is points, line, curve (without markers), theory, or failures (which have no y).
+
+    Series of one `group` share a color.
+    """
 
     label: str
     x: Sequence[float]

@@ -39,7 +39,7 @@ _ESCAPES = {
     **{c: f"${{{math}}}$" for c, math in _AS_MATH.items()},
     **{c: "\\" + c for c in "#$%&_{}"},
     "^": r"\^{}", "[": "{[}", "]": "{]}", "*": "{*}", '"': "''", "`": r"\`{}",
-    "–": "--", "…": r"\dots{}",
+    "–": "--", "“": "``", "”": "''", "…": r"\dots{}",
 }  # fmt: skip
 
 # Characters that fit across the page, with room to spare.

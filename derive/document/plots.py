@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from typing import Any
 
 import matplotlib.axes
 import matplotlib.figure
@@ -11,6 +12,13 @@ from .blocks import Figure, Plot
 # The Okabe–Ito colors, which color-blind readers can tell apart. Markers repeat the distinction.
 _COLORS = ["#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888"]
 _MARKERS = "os^DvPX*<"
+_STYLES: dict[str, dict[str, Any]] = {
+    "points": {"linestyle": "none", "alpha": 0.75},
+    "line": {},
+    "curve": {"marker": "none"},
+    "theory": {"marker": "none", "linestyle": "--", "linewidth": 1.1},
+    "failures": {"marker": "x", "linestyle": "none"},
+}
 
 
 def picture(figure: Figure, file_format: str, source: str = "") -> bytes:
@@ -31,18 +39,15 @@ def _draw(axes: matplotlib.axes.Axes, plot: Plot) -> None:
     groups = list(dict.fromkeys(series.group or series.label for series in plot.series))
     for series in plot.series:
         index = groups.index(series.group or series.label)
-        theory = series.style == "theory"
-        axes.plot(
-            series.x,
-            series.y,
-            label=series.label or None,
-            color=_COLORS[index % len(_COLORS)],
-            linestyle={"points": "none", "line": "-", "theory": "--"}[series.style],
-            linewidth=1.1 if theory else 1.6,
-            marker="none" if theory else _MARKERS[index % len(_MARKERS)],
-            markersize=4.5,
-            alpha=0.75 if series.style == "points" else 1,
-        )
+        look: dict[str, Any] = {"color": _COLORS[index % len(_COLORS)], "markersize": 4.5}
+        look |= {"marker": _MARKERS[index % len(_MARKERS)], **_STYLES[series.style]}
+        y = series.y
+        if series.style == "failures":  # in a row of their own, along the top
+            y = [1.0 - 0.025 * index] * len(series.x)
+            look |= {"transform": axes.get_xaxis_transform(), "clip_on": False}
+        axes.plot(series.x, y, label=series.label or None, **look)
+    if any(series.style == "failures" for series in plot.series):
+        axes.margins(y=0.1)
     axes.set_xscale("log" if "x" in plot.log else "linear")
     axes.set_yscale("log" if "y" in plot.log else "linear")
     axes.set_xlabel(plot.x_label, fontsize=11)

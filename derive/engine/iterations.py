@@ -74,8 +74,15 @@ def coordinate_descent(survey: Survey) -> Outcome | None:
     def scaled(scalar: Expr) -> Expr:
         return tidy(algebra.expand(scalar).scaled(1 / H.lead()), algebra)
 
-    pull = scaled(nt.subtract(nt.times(bend, entry(w)), entry(g)))
-    update = nt.divide(nt.Soft(pull, scaled(c)), scaled(bend))
+    def pull(term: Expr) -> list[Expr]:
+        """How a term of the loss pulls on entry j when that entry is zero."""
+        slope = gradient(term, w)
+        own = entry(nt.times(algebra.flat(hessian(slope, w, algebra)), e))
+        parts = [nt.negative(entry(slope)), nt.times(own, entry(w))]
+        return [p for p in map(scaled, parts) if p != 0] if scaled(nt.add(*parts)) != 0 else []
+
+    pulls = [part for term in others if term.has(w) for part in pull(term)]
+    update = nt.divide(nt.Soft(nt.add(*pulls or [S.Zero]), scaled(c)), scaled(bend))
     w_j, g_j, shown_update, a = (
         _with_subscripts(x, e)
         for x in (entry(w), simplified(entry(g), algebra), update, scaled(bend))

@@ -1,14 +1,14 @@
 """Why coefficients lack digits. Each cause is an experiment, and the first that succeeds is told."""
 
 import warnings
-from decimal import Decimal
-import scipy.linalg
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
+import scipy.linalg
 from scipy.linalg import norm
 
 from ..exact.rational import Exact, exact

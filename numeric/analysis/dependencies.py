@@ -76,7 +76,9 @@ def _dependency(problem: Problem, j: int, terms: dict[int, Fraction], distance: 
     def is_constant(i: int) -> bool:
         return problem.intercept and i == 0
 
-    order = sorted(terms, key=lambda i: (terms[i] < 0, is_constant(i)))
+    # The constant goes last, unless only it can spare the equation a leading minus.
+    leads = all(c < 0 for i, c in terms.items() if not is_constant(i))
+    order = list(terms) if leads else sorted(terms, key=is_constant)
     text = ""
     for i in order[:_MOST_TERMS]:
         size = short(abs(terms[i])) if distance else _exactly(abs(terms[i]))

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from derive.document.blocks import Block, Document, Heading, Marked, Paragraph, Table
-from derive.steps import Statement, displayed
-from derive.language.notation import alias
 
 from ..analysis.causes import ENOUGH, WORTHWHILE
 from ..analysis.digits import coefficient_digits
@@ -18,6 +16,10 @@ from ..solvers.table import DEFAULT, SOLVERS, Theory
 from . import profile as shared
 from .numbers import by_column, count, marked, texts
 
+_COLUMNS = (
+    "Digits are against the data as written, and round-off only against the data as stored. "
+    "Predicted is theory's estimate of the latter."
+)
 _WIDEST = 20  # digits of a coefficient in a table
 
 
@@ -32,6 +34,7 @@ def comparison_document(
         Heading("Correct digits"),
         *shared.not_unique(profile),
         _digits_table(scores),
+        Paragraph(_COLUMNS),
         Heading("Coefficients"),
         *_coefficients(
             profile, ends if {s.name for s in scores} == set(DEFAULT) else finished, mpmath
@@ -67,9 +70,7 @@ def _first_and_best(finished: Sequence[Score]) -> list[Score]:
 def _formula(profile: Profile, mpmath: Confirmed | None) -> list[Block]:
     problem = profile.problem
     loss = derived.loss_of(problem)
-    derivation = derived.derivation(loss)
-    L = derivation._objective.loss
-    words = f"Derived in checked steps, which `derive show {loss}` prints."
+    words = f"Derived in checked steps, which “derive show {loss}” prints."
     words += " D = diag(0, 1, …, 1) leaves the intercept free." * (loss == "ridge-diagonal")
     words += " With an intercept it runs on centered data." * (problem.lasso and problem.intercept)
     if mpmath:
@@ -78,12 +79,11 @@ def _formula(profile: Profile, mpmath: Confirmed | None) -> list[Block]:
     else:
         reason = why_not(problem) or "mpmath would need thousands of digits"
         words += f" The reference comes from exact arithmetic alone, since {reason}."
-    equations = displayed((Statement(alias(L, "L", "L"), L), *derivation._result))
-    return [Heading("The formula"), equations, Paragraph(words)]
+    return [Heading("The formula"), *derived.derivation(loss)._summary(), Paragraph(words)]
 
 
 def _digits_table(scores: Sequence[Score]) -> Table:
-    header = ["solver", "arithmetic", "as written", "round-off only", "predicted", ""]
+    header = ["solver", "arithmetic", "digits", "round-off only", "predicted", ""]
     rows = [
         [
             s.name,

@@ -10,7 +10,6 @@ from derive.errors import InputError, unknown_name
 
 from .. import limits
 from ..exact.rational import Array
-from ..problem import Problem
 from . import direct, iterative
 from .arithmetic import Arithmetic, Breakdown
 from .system import System
@@ -37,6 +36,9 @@ class Solver:
     theory: Theory
     cost: tuple[float, float] | None = None
     lapack: bool = True
+
+    def operations(self, n: int, k: int) -> int | None:
+        return round(self.cost[0] * n * k**2 + self.cost[1] * k**3) if self.cost else None
 
     def __call__(self, s: System) -> Array:
         try:
@@ -104,9 +106,8 @@ def chosen(names: Iterable[str], lasso: bool = False) -> list[Solver]:
     return [SOLVERS[name] for name in dict.fromkeys(names)]
 
 
-def check_cost(problem: Problem, a: Arithmetic) -> None:
-    rows = problem.n + problem.k * bool(problem.lam)
-    if not a.lapack and (cost := max(rows, problem.k) * problem.k**2) > limits.SIMULATED_OPERATIONS:
+def check_cost(n: int, k: int, a: Arithmetic) -> None:
+    if not a.lapack and (cost := max(n, k) * k**2) > limits.SIMULATED_OPERATIONS:
         raise InputError(
             f"{a.name} runs one number at a time; n·k² is {cost:,} here, and the limit is "
             f"{limits.SIMULATED_OPERATIONS:,}"

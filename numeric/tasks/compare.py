@@ -82,7 +82,7 @@ def comparison(
     formats = list(dict.fromkeys(map(named, list(arithmetics) or ["float64"])))
     limits.check_dense(problem.n, problem.k)
     for a in formats:
-        check_cost(problem, a)
+        check_cost(problem.n, problem.k, a)
     stored = profile.float64.stored
     runs = (score for a in formats for score in scores(profile, methods, a))
     return Comparison(

@@ -1,0 +1,1 @@
+"""Vary one thing over generated problems, and measure what it does."""

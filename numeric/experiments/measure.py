@@ -1,0 +1,121 @@
+"""The points of a sweep. A job and its points are plain data, so any executor can run it."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from derive.errors import InputError
+
+from ..analysis.conditioning import conditioning, residual_norm
+from ..analysis.digits import squared_error
+from ..data.gallery import graded
+from ..exact.rational import Exact, exact
+from ..exact.rounding import WIDE, wide
+from ..problem import Problem
+from ..solvers.arithmetic import Arithmetic, Breakdown, named, with_bits
+from ..solvers.system import System, stored_in
+from ..solvers.table import SOLVERS, Solver, Theory
+from .plans import Plan
+
+Point = dict[str, Any]
+SWEPT = {
+    "condition": "nominal_condition",
+    "residual": "residual",
+    "ridge": "lam",
+    "precision": "bits",
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    """`swept` has the values that this job gives to what is swept."""
+
+    plan: Plan
+    swept: dict[str, Any]
+    seed: int
+
+
+def jobs_of(plan: Plan) -> list[Job]:
+    if plan.kind == "size":
+        settings = [{"n": n, "k": k} for n, k in plan.shapes]
+    else:
+        settings = [{SWEPT[plan.kind]: value} for value in plan.values]  # type: ignore[dict-item]
+    seeds = range(plan.seed, plan.seed + plan.seeds)
+    return [Job(plan, swept, seed) for swept in settings for seed in seeds]
+
+
+def measure(job: Job) -> list[Point]:
+    plan, swept = job.plan, job.swept
+    problem = graded(
+        swept.get("n", plan.n),
+        swept.get("k", plan.k),
+        swept.get("nominal_condition", plan.condition),
+        swept.get("residual", plan.residual),
+        job.seed,
+    )
+    points = []
+    for a in map(named, plan.arithmetics) if plan.arithmetics else [with_bits(swept["bits"])]:
+        lam, digits = Fraction(repr(swept.get("lam", 0))), 30 + a.bits // 3
+        points += _points(job, replace(problem, lam=lam, digits=digits), a)
+    return points
+
+
+def _error(w: Exact, truth: Exact) -> float:
+    return min(float(WIDE.sqrt(wide(squared_error(w, truth)))), 1e300)
+
+
+def _points(job: Job, problem: Problem, a: Arithmetic) -> Iterator[Point]:
+    try:
+        system = stored_in(problem, a)
+    except Breakdown as failure:
+        raise InputError(f"the data cannot be stored: {failure}") from None
+    stored, found = system.stored, conditioning(system.stored)
+    truth = stored.solution.w
+    size = found and found.raw.largest * WIDE.sqrt(wide((truth @ truth).value()))
+    kappa, rho = (
+        found and float(found.raw.kappa),
+        float(residual_norm(stored) / size) if size else 0.0,
+    )
+    shared: Point = {**job.swept, "seed": job.seed}
+    if job.plan.kind == "ridge":
+        shared["bias"] = _error(truth, stored.with_penalty(Fraction(0)).solution.w)
+        shared["coefficients"] = truth.floats().tolist()
+    for solver in (SOLVERS[name] for name in job.plan.solvers):
+        point: Point = {
+            "solver": solver.name,
+            "arithmetic": a.name,
+            "condition": kappa,
+            "error": None,
+        }
+        point |= {"predicted": kappa and predicted_error(solver.theory, kappa, rho, float(a.u))}
+        point |= {"failure": None, **shared}
+        try:
+            point["error"] = _error(exact(a.value(solver(system))), truth)
+        except Breakdown as failure:
+            point["failure"] = str(failure)
+        if job.plan.kind == "size":
+            point["seconds"] = None if point["failure"] else _seconds(solver, system)
+            point["operations"] = solver.operations(stored.n, stored.k)
+        yield point
+
+
+def predicted_error(theory: Theory, kappa: float, rho: float, u: float) -> float | None:
+    """The first-order estimate in norm, without constants."""
+    if theory is Theory.NONE:
+        return None
+    if theory is Theory.REFINED:
+        return u
+    squared = theory is Theory.SQUARED
+    return min(u * kappa * (kappa * (1 + rho) if squared else 1 + kappa * rho), 1e300)
+
+
+def _seconds(solver: Solver, system: System) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        solver(system)
+        return time.perf_counter() - start
+
+    first = once()
+    return min(first, once(), once()) if first < 0.05 else first

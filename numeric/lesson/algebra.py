@@ -1,0 +1,72 @@
+"""Claims about the formula itself."""
+
+from ..data.arrays import from_arrays
+from ..data.gallery import example
+from ..exact.linear import null_space, solve
+from ..exact.rational import Exact, exact
+from ..exact.rounding import short
+from ..solvers.confirmed import confirmed
+from .claims import Finding, claim
+
+
+def vector(v: Exact) -> str:
+    return f"({', '.join(short(x, 4) for x in v.fractions())})"
+
+
+@claim(
+    "w = X⁻¹y solves Xw = y",
+    """
+    import numeric
+    print(numeric.reference([[1, 1], [1, 2]], [1, 3]))
+    print(numeric.reference([[1, 1], [1, 2], [1, 3]], [1, 3, 4]))
+    """,
+)
+def plain_inverse() -> Finding:
+    """Only a square matrix with independent columns has an inverse. A regression has more rows
+    than columns, and then no w makes Xw equal to y: two points fix a line, and a third misses it."""
+    two, three = (
+        from_arrays([[1, 1], [1, 2]], [1, 3]),
+        from_arrays([[1, 1], [1, 2], [1, 3]], [1, 3, 4]),
+    )
+    inverted = solve(exact(two.features), exact(two.target)[:, 0])
+    miss = three.squared_residual(three.solution.w)
+    return Finding(
+        [two.squared_residual(inverted) == 0, miss == 0],
+        f"Through two points, X⁻¹y = {vector(inverted)} and least squares gives "
+        f"{vector(two.solution.w)}. With a third, even the best w leaves ‖Xw − y‖² = {miss}.",
+    )
+
+
+@claim(
+    "w = (XᵀX)⁻¹Xᵀy minimizes the mean squared error",
+    """
+    derive check ols --minimizer "inv(X.T @ X) @ X.T @ y"
+    numeric compare dummy-trap
+    """,
+)
+def normal_equation() -> Finding:
+    """The last step of the derivation inverts XᵀX, which takes independent columns. Then the
+    formula does not make Xw equal to y. It makes the residual y − Xw orthogonal to every column,
+    so that Xw is the nearest point to y that the columns can reach."""
+    line, trap = from_arrays([[1, 1], [1, 2], [1, 3]], [1, 3, 4]), example("dummy-trap").problem
+    X, y = exact(line.features), exact(line.target)[:, 0]
+    residual = y - X @ line.solution.w
+    return Finding(
+        [confirmed(problem) is not None for problem in (line, trap)],
+        f"For a line through three points the residual is r = {vector(residual)}, and exactly "
+        f"Xᵀr = {vector(X.T @ residual)}. With an intercept and a dummy for every district, "
+        f"{trap.k} columns have rank {trap.solution.rank}, and the formula has no value.",
+    )
+
+
+@claim("XᵀX is square, so it has an inverse", "numeric compare wide")
+def square_so_invertible() -> Finding:
+    """A square matrix can still be singular. XᵀX has the rank of X, and that is at most the number
+    of rows. So with more features than rows it never has an inverse."""
+    problem = example("wide").problem
+    rank = problem.k - null_space(problem.XtX).shape[1]
+    return Finding(
+        [rank == problem.k],
+        f"With {problem.n} rows and {problem.k} columns, XᵀX is {problem.k} × {problem.k} and its "
+        f"exact rank is {rank}.",
+    )

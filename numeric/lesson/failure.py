@@ -1,0 +1,163 @@
+"""Claims about why the formula fails."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+
+from derive.document.blocks import Figure, Plot, Series, Table
+
+from ..analysis.profile import Profile
+from ..analysis.scores import scores
+from ..data.gallery import dollars_euros, example
+from ..exact.rational import exact
+from ..exact.rounding import scientific, short
+from ..report.sweeps import figure_of, slopes
+from ..solvers.arithmetic import FLOAT64
+from ..solvers.table import chosen
+from ..tasks.sweep import sweep
+from .claims import Finding, claim
+
+
+def _kappa(profile: Profile) -> float:
+    return float(profile.conditioning.scaled.kappa) if profile.conditioning else np.inf
+
+
+@claim(
+    "Celsius and Fahrenheit columns make XᵀX singular",
+    """
+    numeric compare celsius-fahrenheit
+    numeric compare celsius-fahrenheit --no-intercept
+    """,
+)
+def celsius_fahrenheit() -> Finding:
+    """Fahrenheit is 1.8 times Celsius plus 32, and the 32 needs a column of ones to come from. Even
+    with one, float64 cannot store a decimal such as 21.3, so the stored columns miss the relation
+    in their last bits. The matrix is then invertible, and its inverse is all rounding error."""
+    data = example("celsius-fahrenheit")
+    cases = {
+        "as decimals, with an intercept": data.problem,
+        "as decimals, without one": data.with_model(intercept=False).problem,
+        "as floats, with an intercept": Profile(data).float64.stored,
+    }
+    rows = [[name, str(p.k), str(p.solution.rank)] for name, p in cases.items()]
+    return Finding(
+        [p.solution.rank < p.k for p in cases.values()],
+        f"As written, {Profile(data).dependencies[0]}.",
+        [Table(["the data", "columns", "exact rank"], rows, "lrr")],
+    )
+
+
+@claim(
+    "A singular XᵀX fails like a division by zero",
+    """
+    import numpy as np
+    rng = np.random.default_rng(0)
+    X = rng.integers(1, 100, (10, 3)) @ rng.integers(1, 100, (3, 4))  # 4 columns of rank 3
+    try: print(np.linalg.inv(X.T @ X))
+    except np.linalg.LinAlgError as error: print(error)
+    """,
+)
+def singular_raises() -> Finding:
+    """Elimination stops only at a pivot that is exactly zero. Round-off usually leaves a tiny
+    number there, the division goes through, and the result looks like an answer."""
+    rng, trials, raised = np.random.default_rng(0), 1000, 0
+    for _ in range(trials):
+        # Small integers, so that the stored XᵀX is exactly singular.
+        X = rng.integers(1, 100, (10, 3)) @ rng.integers(1, 100, (3, 4))
+        try:
+            np.linalg.inv(X.T @ X)
+        except np.linalg.LinAlgError:
+            raised += 1
+    return Finding(
+        [raised == trials],
+        f"Of {trials:,} exactly singular matrices, NumPy's inv refused {raised} and returned "
+        f"numbers for the other {trials - raised}.",
+    )
+
+
+@claim("Prices in dollars and euros make X ill-conditioned", "numeric compare dollars-euros")
+def near_duplicates() -> Finding:
+    """The condition number κ is the largest singular value of X over the smallest. Two columns that
+    differ by a factor and some rounding point almost the same way. All that tells them apart is
+    the rounding, so the finer it is, the larger κ gets."""
+    places = range(7)
+    kappas = [_kappa(Profile(dollars_euros(p))) for p in places]
+    series = [Series("", [10.0**-p for p in places], kappas)]
+    return Finding(
+        [min(kappas) > 1e5, *(a < b for a, b in itertools.pairwise(kappas))],
+        f"With whole euros κ is {scientific(kappas[0])}, with cents {scientific(kappas[2])}, and with "
+        f"six decimals {scientific(kappas[-1])}.",
+        [
+            Figure(
+                [Plot("the euro price is rounded to", "κ, with scaled columns", series)],
+                "Less noise between the columns makes a larger κ.",
+            )
+        ],
+    )
+
+
+@claim("float64 then loses the answer", "numeric sweep condition -o condition.png")
+def roundoff_destroys() -> Finding:
+    """float64 carries about 16 digits. XᵀX has the condition number κ², so the formula loses
+    2·log₁₀κ of them, and has none left at κ = 10⁸. QR never forms XᵀX, and while the residual is
+    small it loses half as many."""
+    found, profile = sweep("condition"), Profile(dollars_euros())
+    fitted = slopes(found._plan, found.points)
+    formula, qr = (
+        score.digits or 0 for score in scores(profile, chosen(["formula", "qr"]), FLOAT64)
+    )
+    return Finding(
+        [formula < 2, abs(fitted["formula"] - 2) < 0.4],
+        f"On dollars and euros the formula keeps {formula:.1f} digits and QR {qr:.1f}. Over many "
+        f"problems, their errors grow with the powers {fitted['formula']:.1f} and {fitted['qr']:.1f} of κ.",
+        [figure_of(found._plan, found.points)],
+    )
+
+
+@claim("Round-off is what makes the weights huge", "numeric compare dollars-euros --solver formula")
+def roundoff_inflates() -> Finding:
+    """If round-off were the cause, exact arithmetic would give modest weights. But least squares
+    uses the tiny difference between the two columns to fit the noise in y, and that takes huge
+    weights of opposite sign. Round-off only makes them wrong."""
+    profile = Profile(dollars_euros(places=5))
+    problem = profile.problem
+    noiseless = replace(problem, target=problem.features[:, :1] * exact(np.array([0.004])))
+    truth, clean = problem.solution.w.floats(), noiseless.solution.w.floats()
+    formula = next(scores(profile, chosen(["formula"]), FLOAT64)).coefficients
+    cases = {"exact": truth, "the formula in float64": formula, "exact, with no noise in y": clean}
+    rows = [[name, *(short(x, 3) for x in w[1:])] for name, w in cases.items() if w is not None]
+    return Finding(
+        [abs(truth[1:]).max() < 100 * abs(clean[1:]).max()],
+        f"At κ = {scientific(_kappa(profile), 1)} the exact weight of dollars is "
+        f"{short(truth[1], 2)}, where the rule behind the data has 0.004.",
+        [Table(["weights", "dollars", "euros"], rows, "lrr")],
+    )
+
+
+@claim("Predictions then swing with the noise", "numeric lesson --claim predictions-explode")
+def predictions_explode() -> Finding:
+    """The two huge weights cancel for any flat whose prices agree at the usual exchange rate, so
+    there the prediction is steady. It swings only for a flat that breaks the pattern."""
+    problem, noise, rng = dollars_euros().problem, 50, np.random.default_rng(0)
+    X = exact(problem.data)[:, :-1]
+    flats = {
+        "a flat in the data": X[0],
+        "the same flat, at 1% more euros": X[0] * exact(np.array([1, 1, 1.01])),
+    }
+    rents = (
+        300 + 0.004 * X[:, 1:2].floats() + rng.normal(0, noise, (problem.n, 1)) for _ in range(20)
+    )
+    fits = [replace(problem, target=y).solution.w for y in rents]
+    swings = [float(np.std([float((x @ w).value()) for w in fits])) for x in flats.values()]
+    return Finding(
+        [swing > 10 * noise for swing in swings],
+        f"The rents got fresh noise of size {noise}, {len(fits)} times, and were fitted exactly.",
+        [
+            Table(
+                ["predicted rent of", "standard deviation"],
+                [[n, short(s, 2)] for n, s in zip(flats, swings, strict=True)],
+                "lr",
+            )
+        ],
+    )
