@@ -67,7 +67,8 @@ def _dataset(
     found = load(data, Reading(**reading)).with_model(**model)
     if found.measured.intercept and "intercept" in found.measured.names:
         raise InputError(
-            "a column is named intercept already; give --no-intercept, or leave it out with --columns"
+            "a column is named intercept already; give --no-intercept, or leave it out with "
+            "--columns"
         )
     for warning in found.warnings:
         click.echo(f"numeric: warning: {printable(warning)}", err=True)

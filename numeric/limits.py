@@ -43,6 +43,6 @@ def check_shape(n: int, k: int) -> None:
 def check_dense(n: int, k: int) -> None:
     if k > SMALLER_SIDE or n * k > DENSE_CELLS:
         raise InputError(
-            f"X is {n:,} × {k:,}, and the limit for running solvers is {SMALLER_SIDE:,} columns and "
-            f"{DENSE_CELLS:,} cells; numeric.reference goes further"
+            f"X is {n:,} × {k:,}, and the limit for running solvers is {SMALLER_SIDE:,} columns "
+            f"and {DENSE_CELLS:,} cells; numeric.reference goes further"
         )

@@ -124,9 +124,12 @@ class Problem:
     def data(self) -> Array | Exact:
         """[X y] in memory: as float64 where that is exact."""
         limits.check_dense(self.n, self.k)
-        parts = [p if isinstance(p, Exact) else dense(p) for p in (self.features, self.target)]
         try:
-            parts = [np.ones((self.n, int(self.intercept))), *map(_finite, parts)]
+            parts = [
+                np.ones((self.n, int(self.intercept))),
+                _finite(self.features),
+                _finite(self.target),
+            ]
         except NotFinite:
             raise self._not_finite() from None
         if all(map(fits_float64, parts)):

@@ -16,10 +16,9 @@ def track(items: Iterable[T], total: int, what: str) -> Iterator[T]:
         yield from items
         return
     try:
-        rest, start, done = iter(items), time.monotonic(), 0
-        for item in rest:
+        rest, start = iter(items), time.monotonic()
+        for done, item in enumerate(rest, start=1):
             yield item
-            done += 1
             if time.monotonic() - start > _PATIENCE:
                 yield from _with_bar(rest, done, total, what)
     finally:

@@ -1,4 +1,4 @@
-"""Why coefficients lack digits. Each cause is an experiment, and the first that succeeds is told."""
+"""Why coefficients lack digits. Each cause is an experiment; the first to succeed is told."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -111,8 +111,8 @@ def _cutoff(fit: Fit) -> Iterator[Cause]:
             yield Cause(
                 "truncation",
                 f"Within {distance / size:.0e} in norm, this is the answer without the smallest "
-                f"{cut.dropped} of the singular values of {cut.of}, from {cut.first_dropped:.0e} of "
-                "the largest down. Exact arithmetic shows that they are not zero.",
+                f"{cut.dropped} of the singular values of {cut.of}, from {cut.first_dropped:.0e} "
+                "of the largest down. Exact arithmetic shows that they are not zero.",
                 cut.first_dropped,
             )
 
@@ -132,8 +132,9 @@ def _stable(fit: Fit) -> Iterator[Cause]:
     if fit.backward <= fit.roundoff:
         yield Cause(
             "ill-conditioned",
-            f"This is the exact answer for data that differ from yours by about {fit.backward:.0e}, "
-            "which is round-off. The solver is not at fault: the problem magnifies any error.",
+            "This is the exact answer for data that differ from yours by about "
+            f"{fit.backward:.0e}, which is round-off. The solver is not at fault: the problem "
+            "magnifies any error.",
         )
 
 
@@ -187,7 +188,8 @@ def _normal_equations(fit: Fit) -> Iterator[Cause]:
         yield Cause(
             "squared-condition",
             f"The normal equations hold to {scientific(residual, 1)}, which is round-off, yet the "
-            f"backward error is {fit.backward:.0e}: forming XᵀX squared the condition number. {gain}",
+            f"backward error is {fit.backward:.0e}: forming XᵀX squared the condition number. "
+            f"{gain}",
         )
     # An explicit inverse does not even satisfy them, so run it and compare.
     for w in _by_inverse(fit):

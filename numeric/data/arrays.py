@@ -59,7 +59,7 @@ def penalty(value: Any, name: str = "lam") -> Fraction:
 
 
 def matrix(A: Any, name: str) -> Any:
-    """A as a matrix whose entries are exact; a vector becomes a column. Large input is not copied."""
+    """A as a matrix of exact entries; a vector becomes a column. An array is not copied."""
     if hasattr(A, "to_dask_array"):
         A = A.to_dask_array(lengths=True)
     if is_dask(A):

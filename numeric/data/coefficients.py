@@ -21,12 +21,14 @@ def read_coefficients(data: bytes, columns: Sequence[str]) -> Exact:
         numbered = numbered[1:]
     if len(numbered) != len(columns):
         raise InputError(
-            f"there are {len(numbered)} coefficients for {len(columns)} columns: {', '.join(columns)}"
+            f"there are {len(numbered)} coefficients for {len(columns)} columns: "
+            f"{', '.join(columns)}"
         )
     for line, row in numbered:
         if len(row) > 2:
             raise InputError(
-                f"line {line} of the coefficients has {len(row)} cells; give a value, or a name and a value"
+                f"line {line} of the coefficients has {len(row)} cells; give a value, or a name "
+                "and a value"
             )
     if all(len(row) == 2 for _, row in numbered):
         numbered = _in_order(numbered, columns)

@@ -83,7 +83,7 @@ class Dataset:
         )
 
     def moved(self, rng: np.random.Generator) -> Problem:
-        """With each value half a unit of its last place away. Columns of 0 and 1 are not measured."""
+        """With each value moved by half a unit of its last place. Columns of 0 and 1 stay."""
         Z, first = self.measured.data, int(self.measured.intercept)
         values = Z.floats() if isinstance(Z, Exact) else Z
         signs = rng.choice([-1, 1], Z.shape) * ((values != 0) & (values != 1)).any(axis=0)

@@ -1,4 +1,4 @@
-"""The `fit` of an audit: coefficients, a fitted model, or a function. Neither library is imported."""
+"""The `fit` of an audit: coefficients, a function, or a model of a library we do not import."""
 
 from dataclasses import replace
 from typing import Any

@@ -36,10 +36,7 @@ def rows_of(data: bytes, encoding: str | None = None) -> Rows:
     text, encoding = decode(data, encoding)
     lines = io.StringIO(text.lstrip("\N{BYTE ORDER MARK}"), newline=None).readlines()
     separator = _separator(lines)
-    if separator == " ":
-        numbered = _aligned(lines)
-    else:
-        numbered = _split(lines, separator)
+    numbered = _aligned(lines) if separator == " " else _split(lines, separator)
     return _filled(numbered, f"{encoding}, separated by {_SEPARATORS[separator]}", separator)
 
 

@@ -179,6 +179,7 @@ def _warnings(Z: Exact, names: list[str], last_line: int, places: list[int]) -> 
             and all(column == np.arange(first, first + n, dtype=object) * Z.bottom)
         ):
             found.append(
-                f"The column {name} counts the rows. If it is an index, leave it out with --columns."
+                f"The column {name} counts the rows. If it is an index, leave it out with "
+                "--columns."
             )
     return found

@@ -38,10 +38,11 @@ class Job:
 
 
 def jobs_of(plan: Plan) -> list[Job]:
+    settings: list[dict[str, Any]]
     if plan.kind == "size":
         settings = [{"n": n, "k": k} for n, k in plan.shapes]
     else:
-        settings = [{SWEPT[plan.kind]: value} for value in plan.values]  # type: ignore[dict-item]
+        settings = [{SWEPT[plan.kind]: value} for value in plan.values]
     seeds = range(plan.seed, plan.seed + plan.seeds)
     return [Job(plan, swept, seed) for swept in settings for seed in seeds]
 
@@ -51,11 +52,11 @@ def measure(job: Job) -> list[Point]:
     problem = graded(
         swept.get("n", plan.n),
         swept.get("k", plan.k),
-        swept.get("nominal_condition", plan.condition),
-        swept.get("residual", plan.residual),
+        plan.condition or swept["nominal_condition"],
+        plan.residual or swept.get("residual", 0),
         job.seed,
     )
-    points = []
+    points: list[Point] = []
     for a in map(named, plan.arithmetics) if plan.arithmetics else [with_bits(swept["bits"])]:
         lam, digits = Fraction(repr(swept.get("lam", 0))), 30 + a.bits // 3
         points += _points(job, replace(problem, lam=lam, digits=digits), a)

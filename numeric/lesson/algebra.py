@@ -23,7 +23,7 @@ def vector(v: Exact) -> str:
 )
 def plain_inverse() -> Finding:
     """Only a square matrix with independent columns has an inverse. A regression has more rows
-    than columns, and then no w makes Xw equal to y: two points fix a line, and a third misses it."""
+    than columns, and then no w makes Xw equal to y: two points fix a line, a third misses it."""
     two, three = (
         from_arrays([[1, 1], [1, 2]], [1, 3]),
         from_arrays([[1, 1], [1, 2], [1, 3]], [1, 3, 4]),

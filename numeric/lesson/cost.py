@@ -6,6 +6,7 @@ import timeit
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,9 +67,7 @@ def cubic_cost() -> Finding:
     counts = list(map(_to_invert, sizes))
     exponent, huge = math.log2(counts[-1] / counts[-2]), 100_000
     matrices = [_random(k, k) for k in large]
-    seconds = [
-        min(timeit.repeat(lambda A=A: np.linalg.inv(A), number=1, repeat=3)) for A in matrices
-    ]  # type: ignore[misc]
+    seconds = [min(timeit.repeat(partial(np.linalg.inv, A), number=1, repeat=3)) for A in matrices]
     cubic = [seconds[-1] * (k / large[-1]) ** 3 for k in large]
     series = [
         Series("measured", large, seconds, "points"),
@@ -77,7 +76,8 @@ def cubic_cost() -> Finding:
     return Finding(
         [abs(exponent - 3) < 0.1],
         f"The count grows with the power {exponent:.2f} of k. At k = {huge:,} that makes "
-        f"{scientific(counts[-1] * (huge / sizes[-1]) ** 3, 1)} operations and {8 * huge**2 / 1e9:.0f} GB.",
+        f"{scientific(counts[-1] * (huge / sizes[-1]) ** 3, 1)} operations and "
+        f"{8 * huge**2 / 1e9:.0f} GB.",
         [
             Table(
                 ["k", "operations"],
@@ -104,7 +104,8 @@ def inverse_dominates() -> Finding:
         trials.append(inverting > forming)
     return Finding(
         trials,
-        f"At {rows[-1][0]}, forming XᵀX takes {forming / inverting:,.0f} times the operations of inverting it.",
+        f"At {rows[-1][0]}, forming XᵀX takes {forming / inverting:,.0f} times the operations of "
+        "inverting it.",
         [Table(["X", "forming XᵀX", "inverting it"], rows, "rrr")],
     )
 
@@ -162,7 +163,7 @@ def sparse_stays_sparse() -> Finding:
         np.count_nonzero(A.top) for A in (X.T @ X, solve((X.T @ X).reduced(), identity(k)))
     )
     return Finding(
-        [after < k * k / 2],
+        [bool(after < k * k / 2)],
         f"With two entries in each column of X, XᵀX has {before} that are not zero, out of "
         f"{k * k:,}. Its exact inverse has {after:,}.",
     )

@@ -86,8 +86,8 @@ def near_duplicates() -> Finding:
     series = [Series("", [10.0**-p for p in places], kappas)]
     return Finding(
         [min(kappas) > 1e5, *(a < b for a, b in itertools.pairwise(kappas))],
-        f"With whole euros κ is {scientific(kappas[0])}, with cents {scientific(kappas[2])}, and with "
-        f"six decimals {scientific(kappas[-1])}.",
+        f"With whole euros κ is {scientific(kappas[0])}, with cents {scientific(kappas[2])}, and "
+        f"with six decimals {scientific(kappas[-1])}.",
         [
             Figure(
                 [Plot("the euro price is rounded to", "κ, with scaled columns", series)],
@@ -110,7 +110,8 @@ def roundoff_destroys() -> Finding:
     return Finding(
         [formula < 2, abs(fitted["formula"] - 2) < 0.4],
         f"On dollars and euros the formula keeps {formula:.1f} digits and QR {qr:.1f}. Over many "
-        f"problems, their errors grow with the powers {fitted['formula']:.1f} and {fitted['qr']:.1f} of κ.",
+        f"problems, their errors grow with the powers {fitted['formula']:.1f} and "
+        f"{fitted['qr']:.1f} of κ.",
         [figure_of(found._plan, found.points)],
     )
 

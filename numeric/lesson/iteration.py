@@ -29,7 +29,7 @@ _MOST_STEPS = 20_000
 )
 def wide_needs_iteration() -> Finding:
     """Ridge has a second form that inverts an n × n matrix in place of the k × k one. So what
-    counts is the smaller of the two sizes. Only when both are large is iteration the one way left."""
+    counts is the smaller of the two sizes. Iteration is needed only when both are large."""
     (n, k), dual = (50, 200_000), derived.derivation("ridge-dual")
     X = np.random.default_rng(0).standard_normal((n, k))
     given = {"X": X, "y": X[:, 0], "lam": 1}
@@ -38,9 +38,10 @@ def wide_needs_iteration() -> Finding:
     seconds, gradient = time.perf_counter() - start, lambdify(dual, part="gradient")
     left = np.linalg.norm(gradient(w=w, **given)) / np.linalg.norm(gradient(w=0 * w, **given))
     return Finding(
-        [left > _CLOSE, k > limits.SMALLER_SIDE],
-        f"The dual form solved {n} × {k:,} in {seconds:.2f} s, and left {scientific(left, 1)} of the "
-        f"gradient. With {k:,} rows as well, either matrix would take {8 * k * k / 1e9:.0f} GB.",
+        [bool(left > _CLOSE), k > limits.SMALLER_SIDE],
+        f"The dual form solved {n} × {k:,} in {seconds:.2f} s, and left {scientific(left, 1)} of "
+        f"the gradient. With {k:,} rows as well, either matrix would take {8 * k * k / 1e9:.0f} "
+        "GB.",
         dual._summary(),
     )
 
@@ -74,7 +75,7 @@ def descent_converges() -> Finding:
     steps = {kappa: len(_errors(kappa, 1)) - 1 for kappa in (3, 10, 30)}
     series = [Series(f"η = {share}/μ", range(len(e)), e, "curve") for share, e in runs.items()]
     ends = "; ".join(
-        f"η = {share}/μ {'gets six digits' if e[-1] <= _CLOSE else 'diverges'} in {len(e) - 1} steps"
+        f"η = {share}/μ {'converges' if e[-1] <= _CLOSE else 'diverges'} in {len(e) - 1} steps"
         for share, e in runs.items()
     )
     return Finding(

@@ -57,7 +57,8 @@ CHAPTERS = [
     ),
     Chapter(
         "Ridge",
-        "If the trouble is huge weights, we can charge for them: add λ‖w‖² to the loss, and derive again.",
+        "If the trouble is huge weights, we can charge for them: add λ‖w‖² to the loss, and "
+        "derive again.",
         [penalties.ridge_formula, penalties.ridge_never_singular, penalties.ridge_shrinks],
         "ridge",
     ),

@@ -67,8 +67,8 @@ def ridge_formula() -> Finding:
     )
     return Finding(
         [mark.correct],
-        f"For X = [1, 1]ᵀ, y = [0, 2]ᵀ and λ = 1 the minimizer is {short(mean, 3)}, and this formula "
-        f"gives {short(total, 3)}. The marker's verdict on it: {mark.reason}",
+        f"For X = [1, 1]ᵀ, y = [0, 2]ᵀ and λ = 1 the minimizer is {short(mean, 3)}, and this "
+        f"formula gives {short(total, 3)}. The marker's verdict on it: {mark.reason}",
         derivation("ridge-sum")._summary(),
     )
 
@@ -116,7 +116,8 @@ def ridge_shrinks() -> Finding:
     return Finding(
         [shorter, bool((abs(path) <= abs(path[0])).all()), *(s < plain / 2 for s in others)],
         f"‖w‖ {'falls' if shorter else 'does not fall'} at every step, while the weight of "
-        f"x{grown + 1} goes from {short(abs(path[0, grown]), 2)} to {short(abs(path[:, grown]).max(), 2)} in size.",
+        f"x{grown + 1} goes from {short(abs(path[0, grown]), 2)} to "
+        f"{short(abs(path[:, grown]).max(), 2)} in size.",
         [
             Table(
                 ["λ", "spread of w over fresh noise"],
@@ -139,7 +140,8 @@ def lasso_zeroes() -> Finding:
     zeros = [int((path == 0).sum()) for path in (lasso, ridge)]
     return Finding(
         [zeros[0] > 0 and zeros[1] == 0],
-        f"Of {lasso.size} weights along each path, Lasso has {zeros[0]} exact zeros and Ridge {zeros[1]}.",
+        f"Of {lasso.size} weights along each path, Lasso has {zeros[0]} exact zeros and Ridge "
+        f"{zeros[1]}.",
         [
             Figure(
                 [_plot(ridge, "Ridge"), _plot(lasso, "Lasso")],
@@ -163,5 +165,6 @@ def lasso_selects() -> Finding:
     before, after = (", ".join(problem.columns[j] for j in indices) for indices in kept)
     return Finding(
         [indices == np.flatnonzero(_TRUE_WEIGHTS).tolist() for indices in kept],
-        f"Only x1 and x3 matter. At λ = 0.5 Lasso keeps {before}. With x1 divided by 100 it keeps {after}.",
+        f"Only x1 and x3 matter. At λ = 0.5 Lasso keeps {before}. With x1 divided by 100 it keeps "
+        f"{after}.",
     )

@@ -43,7 +43,7 @@ def audit_document(fit: Fit, found: dict[str, Any], tried: Sequence[Remedy]) -> 
         *shared.error_blocks(profile, [("your solver", roundoff)]),
         Paragraph(shared.worth_improving(profile, fit.digits)),
     ]
-    data = found | shared.data_json(profile) | {"roundoff_digits": roundoff}
+    data: dict[str, Any] = found | shared.data_json(profile) | {"roundoff_digits": roundoff}
     records = [
         {"column": name, "coefficient": float(x), "reference": reference, "digits": right}
         for name, x, reference, right in zip(

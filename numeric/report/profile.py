@@ -21,7 +21,8 @@ def data_blocks(profile: Profile) -> list[Block]:
     )
     model += f" as written and {stored_rank} in float64." if stored_rank != rank else "."
     if problem.lam:
-        model += f" The penalty is {'Lasso' if problem.lasso else 'Ridge'}, with λ = {short(problem.lam, 17)}."
+        kind = "Lasso" if problem.lasso else "Ridge"
+        model += f" The penalty is {kind}, with λ = {short(problem.lam, 17)}."
     if found:
         model += " With Ridge's rows under X, the" if problem.lam and not problem.lasso else " The"
         model += f" condition number κ is {scientific(found.raw.kappa)}, and "

@@ -6,6 +6,7 @@ import platform
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from types import ModuleType
 
 import numpy as np
 import scipy
@@ -58,7 +59,8 @@ def sweep_document(plan: Plan, points: Sequence[Point]) -> Document:
         range(plan.seed, plan.seed + plan.seeds),
     )
     made_with = ", ".join(f"{name} {version}" for name, version in versions.items())
-    method = f"Medians over the seeds {seeds[0]} to {seeds[-1]}. The error is against the exact answer for the data as stored."
+    method = f"Medians over the seeds {seeds[0]} to {seeds[-1]}. "
+    method += "The error is against the exact answer for the data as stored."
     needed = bits_needed(plan, points)
     blocks: list[Block] = [
         Paragraph(about),
@@ -77,8 +79,8 @@ def sweep_document(plan: Plan, points: Sequence[Point]) -> Document:
 
 
 def environment() -> dict[str, str]:
-    def blas(library: object) -> str:
-        found = library.show_config(mode="dicts")["Build Dependencies"]["blas"]  # type: ignore[attr-defined]
+    def blas(library: ModuleType) -> str:
+        found = library.show_config(mode="dicts")["Build Dependencies"]["blas"]
         return f"{found.get('name')} {found.get('version', '')}".strip()
 
     packages = {
@@ -147,18 +149,17 @@ def _error_plot(plan: Plan, points: Sequence[Point]) -> Plot:
         )
         stable = "uκ" if plan.residual == 0 and plan.kind != "ridge" else "u(κ + κ²ρ)"
         law = _THEORY.get(SOLVERS[group[0]["solver"]].theory, stable)
-        line = [
-            (a, b)
-            for a, b in zip(*_line(group, swept, x, "predicted"), strict=True)
-            if b < _VISIBLE
-        ]
-        if line and (law, group[0]["arithmetic"]) not in drawn:
+        visible = [p for p in group if (p["predicted"] or _VISIBLE) < _VISIBLE]
+        if visible and (law, group[0]["arithmetic"]) not in drawn:
             drawn.add((law, group[0]["arithmetic"]))
-            series.append(Series(law, *zip(*line, strict=True), "theory", label))
+            series.append(
+                Series(f"theory: {law}", *_line(visible, swept, x, "predicted"), "theory", label)
+            )
         if failed := [p[x] for p in group if p["failure"] and p[x]]:
             series.append(Series(f"{label} breaks down", failed, (), "failures", label))
     if plan.kind == "ridge":
         series.append(Series("bias", *_line(points, swept, x, "bias")))
+    series.sort(key=lambda s: ["points", "line", "theory", "failures"].index(s.style))
     return Plot(_AXES[x], _ERROR, series, "y" if x == "bits" else "xy", _ABOUT[plan.kind][0])
 
 
@@ -202,7 +203,7 @@ def slopes(plan: Plan, points: Sequence[Point]) -> dict[str, float]:
         ]
         logs = np.log10([pair for pair in pairs if pair[0] > 5])
         if len(logs) > 3 and np.ptp(logs[:, 0]) > 1:
-            found[label] = float(np.polyfit(*logs.T, 1)[0])
+            found[label] = float(np.polyfit(logs[:, 0], logs[:, 1], 1)[0])
     return found
 
 
@@ -213,7 +214,7 @@ def _slopes(plan: Plan, points: Sequence[Point]) -> list[Block]:
 
 
 def bits_needed(plan: Plan, points: Sequence[Point]) -> dict[str, dict[str, int | None]]:
-    """For each solver: the fewest bits tried from which on every run has the digits, and theory's."""
+    """The fewest bits tried from which on every run has the digits, and what theory says."""
     found = {}
     for name, group in _by_method(plan, points).items() if plan.digits else ():
         goal = 10.0 ** -(plan.digits or 0)

@@ -27,7 +27,7 @@ class Breakdown(ArithmeticError):
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """`bits` is the length of the mantissa. Without a `dtype` it is mpmath's, of unbounded range."""
+    """`bits` is the length of the mantissa. No `dtype` means mpmath, of unbounded range."""
 
     name: str
     bits: int

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..exact.rational import Array, Exact
+from ..exact.rational import Array
 from ..problem import Problem
 from .arithmetic import Arithmetic, Breakdown
 
@@ -57,7 +57,10 @@ def stored_in(problem: Problem, a: Arithmetic) -> System:
     """Round each entry of the design and of y once. Raises Breakdown if one overflows."""
     Z = a.array(problem.data)
     value = a.value(Z)
-    unchanged = not isinstance(problem.data, Exact) and not isinstance(value, Exact)
-    unchanged = unchanged and np.array_equal(value, problem.data)
+    unchanged = (
+        isinstance(value, Array)
+        and isinstance(problem.data, Array)
+        and (value == problem.data).all()
+    )
     X, y = np.ascontiguousarray(Z[:, :-1]), np.ascontiguousarray(Z[:, -1])
     return System(a, X, y, problem if unchanged else problem.with_data(value))
