@@ -66,6 +66,7 @@ CATALOG = {
         "sumsq(X @ w - y)",
         let=("C: m x k", "d: m"),
         subject_to=("C @ w == d",),
+        assume=("n >= k",),
     ),
     "least-norm": Entry("The solution of least norm", "sumsq(w)", subject_to=("X @ w == y",)),
     "lasso": Entry("Lasso", f"{_MSE} + lam * norm1(w)"),

@@ -10,12 +10,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sympy import Add, Dummy, Expr, Identity, Inverse, Mul, OneMatrix, Pow, S, Trace, Transpose
+from sympy import (
+    Add,
+    Dummy,
+    Expr,
+    Identity,
+    Inverse,
+    Mul,
+    OneMatrix,
+    Pow,
+    S,
+    Trace,
+    Transpose,
+    together,
+)
 
 from ..errors import InputError
 from ..language import notation as nt
 from ..language.printing import formula
-from ..language.scope import Scope
+from ..language.scope import Scope, is_size
 
 MAX_TERMS = 200
 
@@ -48,14 +61,23 @@ class Polynomial:
 
     def lead(self) -> Expr:
         """The scalar to divide by so that the first matrix stands alone. It is never zero."""
-        first = min(self.terms, key=lambda t: (is_negative(t.coefficient), not t.word))
+        first = min(
+            self.terms,
+            key=lambda t: (is_negative(t.coefficient), _is_weighted(t.coefficient), not t.word),
+        )
         number, monomial = first.coefficient.as_coeff_Mul()
-        safe = (f for f in Mul.make_args(monomial) if f.is_positive or _is_even_divisor(f))
-        return number * Mul(*safe)
+        return number * Mul(*filter(is_positive, Mul.make_args(monomial)))
 
 
-def _is_even_divisor(factor: Expr) -> bool:
-    return factor.is_Pow and factor.exp < 0 and factor.exp.is_even
+def _is_weighted(c: Expr) -> bool:
+    """Books write I + λDᵀD, and do not divide by the λ."""
+    return any(f.is_Symbol and f.is_positive and not is_size(f) for f in Mul.make_args(c))
+
+
+def is_positive(factor: Expr) -> bool:
+    """A divisor is not zero, so 1/s² and 1/(n − 1) are positive too."""
+    base, exponent = factor.as_base_exp()
+    return bool(factor.is_positive or (exponent < 0 and (exponent.is_even or base.is_nonnegative)))
 
 
 def collected(terms: Iterable[Term], shape: nt.Shape) -> Polynomial:
@@ -177,7 +199,9 @@ class Algebra:
         if len(words) > 1:
             return collected([Term(1 / lead, (self._inverse_letter(P),))], P.shape)
         (word,) = words
-        result = collected([Term(1 / lead / Add(*(c for c, _ in P.terms)), ())], P.shape)
+        total = Add(*(c for c, _ in P.terms))
+        total = total if total.has(Dummy) else together(total)  # a + b reads better than 1 + b/a
+        result = collected([Term(1 / lead / total, ())], P.shape)
         # (AB)⁻¹ = B⁻¹A⁻¹ only where each factor is known to have an inverse.
         factors = [(letter,) for letter in word] if all(map(self.is_invertible, word)) else [word]
         for factor in reversed(factors):

@@ -20,10 +20,13 @@ def ink(e: Expr) -> float:
         return 0.1 if abs(e) == 1 else 0.6
     if isinstance(e, Symbol | MatrixSymbol | OneMatrix):
         return 1
-    brackets = (
-        0.8 * sum(isinstance(operand, Add) for operand in e.args) if isinstance(e, Mul) else 0
-    )
-    return brackets + sum(map(ink, e.args[:1] if type(e) is Pow else e.args))
+    operands = e.args[:1] if type(e) is Pow else e.args
+    return sum(map(_ink_as_factor if isinstance(e, Mul) else ink, operands))
+
+
+def _ink_as_factor(e: Expr) -> float:
+    """In a product, a sum needs brackets."""
+    return ink(e) + 0.8 * isinstance(e, Add)
 
 
 def tidy(P: Polynomial, algebra: Algebra) -> Expr:
@@ -81,10 +84,10 @@ class _Factoring:
         self.algebra = algebra
         self.best = functools.cache(self._best)
 
-    def _best(self, terms: tuple[Term, ...], rows: Expr) -> Expr:
+    def _best(self, terms: tuple[Term, ...], rows: Expr, as_factor: bool = False) -> Expr:
         if len(terms) == 1:
             return self._product(*terms[0], rows)
-        return min(self._candidates(terms, rows), key=ink)
+        return min(self._candidates(terms, rows), key=_ink_as_factor if as_factor else ink)
 
     def _product(self, c: Expr, word: Word, rows: Expr) -> Expr:
         return nt.times(self.algebra.scalar_tree(c), *map(self._letter, word or [nt.eye(rows)]))
@@ -97,7 +100,7 @@ class _Factoring:
         yield _sum([self._product(c, word, rows) for c, word in terms])
         common = _common_scalar([c for c, _ in terms])
         if common != 1:
-            rest = self.best(tuple(Term(c / common, word) for c, word in terms), rows)
+            rest = self.best(tuple(Term(c / common, word) for c, word in terms), rows, True)
             yield nt.times(self.algebra.scalar_tree(common), rest)
         for end in (0, -1) if len(terms) <= _MOST_TERMS_SEARCHED else (0,):
             letters = [word[end] for _, word in terms if word]
@@ -109,10 +112,10 @@ class _Factoring:
         """Factor `letter` out of the terms that have it at that end."""
         group = [term for term in terms if term.word and term.word[end] == letter]
         if end == 0:
-            inner = self.best(tuple(Term(c, word[1:]) for c, word in group), letter.cols)
+            inner = self.best(tuple(Term(c, word[1:]) for c, word in group), letter.cols, True)
             product = nt.times(self._letter(letter), inner)
         else:
-            inner = self.best(tuple(Term(c, word[:-1]) for c, word in group), rows)
+            inner = self.best(tuple(Term(c, word[:-1]) for c, word in group), rows, True)
             product = nt.times(inner, self._letter(letter))
         others = tuple(term for term in terms if term not in group)
         if not others:

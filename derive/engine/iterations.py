@@ -82,7 +82,10 @@ def coordinate_descent(survey: Survey) -> Outcome | None:
         return [p for p in map(scaled, parts) if p != 0] if scaled(nt.add(*parts)) != 0 else []
 
     pulls = [part for term in others if term.has(w) for part in pull(term)]
-    update = nt.divide(nt.Soft(nt.add(*pulls or [S.Zero]), scaled(c)), scaled(bend))
+    z = nt.add(*pulls or [S.Zero])
+    separable = not simplified(z, algebra).has(w)
+    update = nt.Soft(simplified(z, algebra) if separable else z, scaled(c))
+    update = update if scaled(bend) == 1 else nt.divide(update, scaled(bend))
     w_j, g_j, shown_update, a = (
         _with_subscripts(x, e)
         for x in (entry(w), simplified(entry(g), algebra), update, scaled(bend))
@@ -111,8 +114,13 @@ def coordinate_descent(survey: Survey) -> Outcome | None:
         conditions=list(needs),
         update={w: update},
         scope=scope,
-        why="The 1-norm makes the loss not quadratic, and its minimizer has no closed form. "
-        "Coordinate descent reaches it by repeating this update for each j in turn.",
+        why="The 1-norm makes the loss not quadratic. "
+        + (
+            "This update needs no other entry, so it gives the minimizer, entry by entry."
+            if separable
+            else "Its minimizer has no closed form in general. Coordinate descent reaches it by "
+            "repeating this update for each j in turn."
+        ),
     )
 
 

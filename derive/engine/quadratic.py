@@ -181,9 +181,9 @@ def _in_brackets(e: Expr) -> tuple[str, str]:
 def _obstacle(stuck: str) -> str:
     if stuck == "two-sided":
         return (
-            "A unique minimizer exists for general data, but the unknown is multiplied in "
-            "different ways in different terms, as in a Sylvester equation AU + UB = C. Its "
-            "solution takes Kronecker products, so no formula is given."
+            "A unique minimizer exists for general data, but no formula is given: the terms with "
+            "the unknown do not collect into one product. The same happens in a Sylvester "
+            "equation AU + UB = C, whose solution takes Kronecker products."
         )
     return (
         "A unique minimizer exists for general data, but elimination finds no invertible block, "
@@ -217,7 +217,7 @@ def _no_minimum(survey: Survey, kinds: set[Kind], definite: Prose) -> Prose:
     return (
         "The stationary point is the minimum only if ",
         *spans(definite),
-        ". Nothing that is declared ensures it, and for some data it is a saddle or a maximum.",
+        ". What is declared does not ensure that, and otherwise it is a saddle or a maximum.",
     )
 
 

@@ -9,8 +9,8 @@ from enum import IntEnum
 from sympy import Add, Expr, Mul, Pow, S, Trace
 
 from ..language import notation as nt
-from .algebra import Algebra, Polynomial, Word
-from .expansion import split_constant
+from .algebra import Algebra, Polynomial, Word, is_positive
+from .expansion import products, split_constant
 
 
 class Sign(IntEnum):
@@ -21,15 +21,17 @@ class Sign(IntEnum):
 
 def definiteness(P: Polynomial, algebra: Algebra) -> Sign:
     """A sum of semidefinite terms is semidefinite, and definite if one of them is."""
-    signs = [min(_scalar_sign(c), _word_sign(word, algebra)) for c, word in P.terms]
+    signs = [min(_scalar_sign(c, algebra), _word_sign(word, algebra)) for c, word in P.terms]
     return Sign.UNKNOWN if Sign.UNKNOWN in signs else max(signs, default=Sign.SEMIDEFINITE)
 
 
-def _scalar_sign(c: Expr) -> Sign:
+def _scalar_sign(c: Expr, algebra: Algebra) -> Sign:
     def sign(factor: Expr) -> Sign:
-        if factor.is_Pow and factor.exp.is_even and not factor.is_positive:
-            return Sign.DEFINITE if factor.exp < 0 else Sign.SEMIDEFINITE
-        return Sign.DEFINITE if factor.is_positive else Sign.UNKNOWN
+        if is_positive(factor):
+            return Sign.DEFINITE
+        if nt.is_inner_product(inner := algebra.meaning.get(factor)):
+            return min(_word_sign(inner.arg.args, algebra), Sign.SEMIDEFINITE)
+        return Sign.SEMIDEFINITE if factor.is_Pow and factor.exp.is_even else Sign.UNKNOWN
 
     return min(map(sign, Mul.make_args(c)))
 
@@ -100,7 +102,10 @@ def _squares(loss: Expr, algebra: Algebra, unknowns: Sequence[Expr]) -> Iterator
 def _as_square(core: Expr, algebra: Algebra, unknowns: Sequence[Expr]) -> tuple[Expr, list[Expr]]:
     if isinstance(core, nt.SumSq) or type(core) is Pow:
         return core.args[0], []
-    factors = nt.factors_of(core.arg) if isinstance(core, Trace) else ()
+    factors: tuple[Expr, ...] = ()
+    if isinstance(core, Trace):
+        only, *others = products(core.arg)
+        factors = nt.factors_of(core.arg if others else only)
     places = [i for i, factor in enumerate(factors) if factor.has(*unknowns)]
     if len(places) == 2 and all(map(nt.is_matrix, factors)):
         i, j = places

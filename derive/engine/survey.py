@@ -20,6 +20,7 @@ from .calculus import gradient
 from .expansion import by_chain_rule, expansion_steps, term_by_term
 
 MAX_ENTRIES = 200
+_MULTIPLIERS = ("nu", "mu", "xi")
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,14 @@ class Survey:
         return [nt.trace(nt.times(nt.transpose(nu), violation)) for nu, violation in pairs]
 
     def landscape(self, at: Point) -> Landscape:
-        return landscape(at, self._lagrangian_gradients, self.multipliers)
+        return landscape(at, self.lagrangian_gradients, self.multipliers)
 
     @cached_property
     def landscapes(self) -> list[Landscape]:
         return list(map(self.landscape, self.points))
 
     @cached_property
-    def _lagrangian_gradients(self) -> dict[Expr, Expr]:
+    def lagrangian_gradients(self) -> dict[Expr, Expr]:
         found = {
             u: nt.add(g, *(gradient(term, u) for term in self.multiplier_terms))
             for u, g in self.gradients.items()
@@ -85,9 +86,12 @@ def survey(objective: Objective) -> Survey:
     scope = replace(
         scope, properties={**scope.properties, **{u.name: frozenset() for u in restricted}}
     )
+    # A multiplier keeps its usual name, even if the user has declared that for it.
+    spare = set(_MULTIPLIERS) - {s.name for s in objective.symbols} if objective.constraints else ()
+    scope = replace(scope, symbols={k: s for k, s in scope.symbols.items() if k not in spare})
     multipliers = []
     for left, _ in objective.constraints:
-        scope, nu = scope.fresh(["nu", "mu", "xi"], nt.shape(left))
+        scope, nu = scope.fresh(_MULTIPLIERS, nt.shape(left))
         multipliers.append(nu)
     objective = replace(objective, scope=scope)
     name = loss_name(objective)

@@ -159,10 +159,20 @@ def add(first: Expr, *others: Expr) -> Expr:
         pair = matched(total, term, [(0, 0), (1, 1)])
         if pair is None:
             left, right = describe(shape(total)), describe(shape(term))
-            raise ShapeError(f"the shapes clash: cannot add {left} and {right}")
+            advice = (
+                _advice(term if is_matrix(term) else total) if "a scalar" in (left, right) else ""
+            )
+            raise ShapeError(f"the shapes clash: cannot add {left} and {right}{advice}")
         terms = terms_of(pair[0]) + terms_of(pair[1])
         total = MatAdd(*terms) if is_matrix(total) else Add(*terms, evaluate=False)
     return total
+
+
+def _advice(A: Expr) -> str:
+    """What was probably meant by adding a scalar to A."""
+    if A.rows == A.cols:
+        return "; to add it to the diagonal, multiply it by I"
+    return f"; to add it to each entry, multiply it by ones({A.rows})" if A.cols == 1 else ""
 
 
 def times(*factors: Expr) -> Expr:

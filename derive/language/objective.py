@@ -1,7 +1,8 @@
 """A loss with its unknowns and constraints, read from text or from a SymPy expression."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -15,6 +16,15 @@ from .scope import MAX_SIZES, Scope, declare, is_size
 
 MAX_UNKNOWNS = 4
 MAX_CONSTRAINTS = 3
+
+# What people write before a loss: "L(w) =", or "\min_{w, b}", which names the unknowns.
+_LABEL = re.compile(
+    r"[\s$]*(?:\\\w+\s*\{\\?\w+\}|(?:\\hat\s*)?\\?\w+)(?:\^\*)?\s*(?:\([^()]*\))?\s*:?=(?!=)"
+)
+_MINIMUM = re.compile(
+    r"[\s$]*(?:\\arg\s*\\?min|\\min)(?:\\limits)?"
+    r"(?:_(?:\{((?:[^{}]|\{[^{}]*\})*)\}|(\\[A-Za-z]+|\w)))?(?![A-Za-z_])"
+)
 
 Formula: TypeAlias = str | sympy.Basic
 Texts = str | Iterable[str]
@@ -52,15 +62,19 @@ def read_objective(
 ) -> Objective:
     constraints = listed(subject_to)
     implied = [text for given in (loss, *constraints) for text in _declarations(given)]
-    scope = declare([*implied, *listed(let)], map(str, listed(wrt)), listed(assume))
+    text, over = _without_prefix(as_text(loss))
+    scope = declare([*implied, *listed(let)], map(str, listed(wrt) or over), listed(assume))
+    if over and {parse(name, scope) for name in over} != set(scope.unknowns):
+        raise InputError(f"the minimum is over {', '.join(over)}, and --wrt names other unknowns")
     if len(scope.unknowns) > MAX_UNKNOWNS or len(constraints) > MAX_CONSTRAINTS:
         raise InputError(
             f"the limits are {MAX_UNKNOWNS} unknowns and {MAX_CONSTRAINTS} constraints"
         )
+    unmarked = replace(scope, unknowns=())  # In a loss, w* cannot stand for w.
     objective = Objective(
-        parse(as_text(loss), scope),
+        parse(text, unmarked),
         scope,
-        tuple(parse_equation(as_text(text), scope) for text in constraints),
+        tuple(parse_equation(as_text(equation), unmarked) for equation in constraints),
     )
     if nt.is_matrix(objective.loss):
         raise ShapeError(
@@ -75,6 +89,15 @@ def read_objective(
     if sum(map(is_size, objective.symbols)) > MAX_SIZES:
         raise InputError(f"the loss has more than {MAX_SIZES} different sizes, the limit")
     return objective
+
+
+def _without_prefix(text: str) -> tuple[str, list[str]]:
+    """The loss with its prefix blanked out, and the unknowns that the prefix names."""
+    start = label.end() if (label := _LABEL.match(text, 0, 100)) else 0
+    minimum = _MINIMUM.match(text, start, start + 200)
+    start, over = (minimum.end(), minimum[1] or minimum[2]) if minimum else (start, None)
+    names = re.sub(r"\\in\b.*|\\(?:mathbf|bm|boldsymbol)|\\,", "", over or "").split(",")
+    return " " * start + text[start:], [name.strip() for name in names if name.strip()]
 
 
 def _declarations(given: Formula) -> list[str]:

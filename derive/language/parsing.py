@@ -18,6 +18,7 @@ from sympy import Add, Dummy, Expr, Mul, Pow, Rational, S, Symbol
 from ..document.latex import SUBSCRIPTS, SUPERSCRIPTS
 from ..errors import InputError, ShapeError
 from . import notation as nt
+from . import operators as op
 from .scope import MAX_FIXED_SIZE, Scope, is_size
 from .tokens import Token, pointing, tokenize
 
@@ -44,6 +45,14 @@ def parse(text: str, scope: Scope, like: Expr | None = None) -> Expr:
     parser.expect("end")
     if like is not None:
         e = (_same_shape(e, like) or (e, like))[0]
+    return _settled(e)
+
+
+def parse_term(text: str, scope: Scope) -> Expr:
+    """A product, with no sum outside its brackets."""
+    parser = _Parser(text, scope)
+    e = parser.product()
+    parser.expect("end")
     return _settled(e)
 
 
@@ -128,7 +137,9 @@ class _Parser:
         while True:
             token = self.next
             if self.take("*", "/", "@", "·"):
-                operation = {"*": _scaled, "/": _quotient, "@": _matmul, "·": nt.times}[token.kind]
+                operation = {"*": op.scaled, "/": op.quotient, "@": op.matmul, "·": nt.times}[
+                    token.kind
+                ]
                 e = self.build(token, operation, e, self.signed())
             elif token.kind in _STARTS or (token.kind in "‖|" and self.open[-1:] != [token.kind]):
                 if token.kind == "number":
@@ -153,16 +164,23 @@ class _Parser:
         for _ in range(MAX_NESTING):
             token = self.next
             if self.take("transpose"):
-                e = nt.transpose(e)
+                e = self.transposed(e, token)
             elif self.take("inverse transpose"):
                 e = nt.transpose(self.build(token, nt.inverse, e))
             elif self.take("optimum"):
                 self.require_unknown(e, token)
             elif (exponent := self.exponent()) is not None:
-                e = self.build(token, _raised, e, exponent)
+                e = self.build(token, op.raised, e, exponent)
             else:
                 return e
         self.fail(f"more than {MAX_NESTING} powers and transposes in a row, the limit", self.next)
+
+    def transposed(self, e: Expr, token: Token) -> Expr:
+        letter = self.scope.symbols.get(token.text.strip("^{} "))
+        square = nt.is_matrix(e) and e.rows == e.cols
+        if isinstance(letter, Symbol) and (e.is_Symbol or (square and not is_size(letter))):
+            self.fail(f"{letter} is declared, and cannot be an exponent; transpose by .T", token)
+        return nt.transpose(e)
 
     def exponent(self) -> Expr | None:
         token = self.take("raised", "**", "^")
@@ -172,7 +190,7 @@ class _Parser:
             digits = "".join(SUPERSCRIPTS[c] for c in token.text)
             value = self.number(replace(token, text=digits))
         else:
-            value = _constant(self.nested(token, self.signed_atom))
+            value = op.constant(self.nested(token, self.signed_atom))
         if value is None or value.q > 2 or abs(value) > MAX_EXPONENT:
             self.fail(f"an exponent is a whole number or a half, at most {MAX_EXPONENT}", token)
         if token.kind != "raised" and self.next.kind == token.kind:
@@ -214,14 +232,17 @@ class _Parser:
             case "name" if token.text in self.scope.symbols:
                 return self.scope.symbols[token.text]
             case "name" | "ones":
-                size = self.size(self.subscript() or Dummy(), token)
+                size = self.subscript() or Dummy()
+                if token.kind == "name" and size.args == size.args[:1] * 2:  # I_{k × k}
+                    size = nt.factors_of(size)[0]
+                size = self.size(size, token)
                 return nt.ones(size) if token.kind == "ones" else nt.eye(size)
             case "hat":
                 return self.require_unknown(self.argument(token), token)
             case "frac":
-                return self.build(token, _quotient, self.argument(token), self.argument(token))
+                return self.build(token, op.quotient, self.argument(token), self.argument(token))
             case "sqrt":
-                return self.build(token, _raised, self.argument(token), S.Half)
+                return self.build(token, op.raised, self.argument(token), S.Half)
             case "function":
                 return self.call(token)
             case "norm":
@@ -232,7 +253,7 @@ class _Parser:
                 return self.magnitude(self.enclosed(token, "|"), token)
             case "<":
                 left, right = self.enclosed(token, ","), self.enclosed(token, ">")
-                return self.build(token, _inner_product, left, right)
+                return self.build(token, op.inner_product, left, right)
         return self.enclosed(token, _CLOSERS[token.kind])
 
     def number(self, token: Token) -> Expr:
@@ -246,7 +267,11 @@ class _Parser:
 
     def require_unknown(self, e: Expr, token: Token) -> Expr:
         if e not in self.scope.unknowns:
-            self.fail("only an unknown takes a hat or a star; declare another symbol", token)
+            self.fail(
+                "a hat or a star marks the minimizer, in an answer; for anything else declare a "
+                "symbol, such as w_hat",
+                token,
+            )
         return e
 
     def subscript(self) -> Expr | None:
@@ -267,14 +292,14 @@ class _Parser:
         if token.text in ("eye", "ones"):
             return (nt.eye if token.text == "eye" else nt.ones)(self.size(argument, token))
         if token.text == "sqrt":
-            return self.build(token, _raised, argument, S.Half)
+            return self.build(token, op.raised, argument, S.Half)
         return self.build(token, _FUNCTIONS[token.text], argument)
 
     def magnitude(self, e: Expr, token: Token) -> Expr:
         if nt.is_matrix(e):
             self.fail("single bars are for a scalar; write a norm as ||v||", token)
         exponent = self.exponent() or S.One
-        return nt.SumSq(e) if exponent == 2 else _raised(nt.Norm1(e), exponent)
+        return nt.SumSq(e) if exponent == 2 else op.raised(nt.Norm1(e), exponent)
 
     def frobenius(self) -> bool:
         for spelling in (["_", "F"], ["_", "{", "F", "}"]):
@@ -292,60 +317,13 @@ class _Parser:
         if index == 2 and 1 not in nt.shape(e):
             self.fail("the 2-norm of a matrix is not a sum of squares; write _F", token)
         if index == 1:
-            return self.build(token, _raised, nt.Norm1(e), exponent)
+            return self.build(token, op.raised, nt.Norm1(e), exponent)
         if index is None or index == 2:
             squared = nt.SumSq(e)
         elif nt.is_matrix(index):
-            squared = self.build(token, _inner_product, e, self.build(token, nt.times, index, e))
+            squared = self.build(token, op.inner_product, e, self.build(token, nt.times, index, e))
         else:
             self.fail("the norms are _1, _2, _F, and _W for a matrix of weights", token)
         if exponent.q != 1:
             self.fail("the exponent of a norm is a whole number", token)
-        return self.build(token, _raised, squared, exponent / 2)
-
-
-def _constant(e: Expr) -> Expr | None:
-    """The value of a signed number or of a ratio of two."""
-    value = S.One
-    for factor in nt.factors_of(e):
-        if type(factor) is Pow and factor.exp == -1 and factor.base.is_Rational:
-            factor = 1 / factor.base
-        if not factor.is_Rational:
-            return None
-        value *= factor
-    return value
-
-
-def _scaled(a: Expr, b: Expr) -> Expr:
-    if nt.is_matrix(a) and nt.is_matrix(b):
-        shapes = f"{nt.describe(a.shape)} and {nt.describe(b.shape)}"
-        raise ShapeError(f"* multiplies by a scalar, but the shapes are {shapes}; use @")
-    return nt.times(a, b)
-
-
-def _matmul(a: Expr, b: Expr) -> Expr:
-    if not nt.matched(a, b, [(1, 0)]):
-        raise nt.product_clash(a, b)
-    return nt.times(a, b)
-
-
-def _quotient(a: Expr, b: Expr) -> Expr:
-    if _constant(b) == 0:
-        raise InputError("division by zero")
-    return nt.divide(a, b)
-
-
-def _inner_product(a: Expr, b: Expr) -> Expr:
-    return nt.trace(nt.times(nt.transpose(a), b))
-
-
-def _raised(base: Expr, exponent: Expr) -> Expr:
-    if exponent < 0 and _constant(base) == 0:
-        raise InputError("division by zero")
-    if type(base) is Pow and base.exp == S.Half and exponent.q == 1:
-        return nt.power(base.base, exponent / 2)
-    if not nt.is_matrix(base):
-        return nt.power(base, exponent)
-    if exponent.q != 1 or exponent == 0:
-        raise InputError("the power of a matrix is a whole number other than 0")
-    return nt.times(*[nt.inverse(base) if exponent < 0 else base] * abs(exponent.p))
+        return self.build(token, op.raised, squared, exponent / 2)

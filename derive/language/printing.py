@@ -25,7 +25,7 @@ from ..document.blocks import Math
 from ..document.latex import GREEK, SUBSCRIPTS, SUPERSCRIPTS
 from . import notation as nt
 from .notation import is_inner_product, is_matrix
-from .scope import is_size
+from .scope import ACCENTS, is_size
 
 BREAK = "\N{ZERO WIDTH SPACE}"  # marks a place where a long line may be broken
 _RAISED = str.maketrans({low: high for high, low in SUPERSCRIPTS.items() if len(low) == 1})
@@ -216,7 +216,9 @@ class TextPrinter(FormulaPrinter):
         return out
 
     def separator(self, before: str, after: str) -> str:
-        if after[0].isdigit():
+        if after[0] in "0123456789" or (
+            before[-1].isdecimal() and before[-1].isascii() and after[0] == "𝟏"
+        ):
             return "·"
         word = re.search(r"(_\w+|[a-z]{3})$", before) or re.match(r"[A-Za-z]{2}[a-z(]", after)
         return " " if word else ""
@@ -305,6 +307,12 @@ class LatexPrinter(TextPrinter):
 
     def lowered(self, index: str) -> str:
         return f"_{{{index}}}" if index[1:] else f"_{index}"
+
+    def name(self, e: Expr) -> str:
+        stem, _, accent = e.name.partition("_")
+        if accent in ACCENTS:
+            return rf"\{accent}{{{super().name(Symbol(stem))}}}"
+        return super().name(e)
 
     def word(self, name: str) -> str:
         return f"\\{name}" if name in GREEK else rf"\mathit{{{name}}}" if name[1:] else name

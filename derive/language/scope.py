@@ -16,6 +16,12 @@ DEFAULTS = ("X: n x k", "y: n", "w: k", "lam: scalar positive")
 PROPERTIES = ("positive", "diagonal", "symmetric", "spd", "psd", "orthonormal")
 FUNCTIONS = ("inv", "eye", "ones", "trace", "sumsq", "norm1", "sign")
 RELATIONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+ACCENTS = ("hat", "tilde", "bar")
+_LETTER = r"(?:\\[A-Za-z]+|[A-Za-z])"
+ACCENT = (
+    rf"\\(?:wide)?(?:{'|'.join(ACCENTS)})(?![A-Za-z])\s*"
+    rf"(?:\{{\s*(?:\\\w+\s*\{{{_LETTER}\}}|{_LETTER})\s*\}}|{_LETTER}(?!\s*\{{))"
+)
 MAX_FIXED_SIZE = 12
 MAX_SIZES = 6
 
@@ -48,7 +54,11 @@ class Scope:
         numbered = (f"{names[0]}{i}" for i in range(2, len(self.symbols) + 3))
         name = next(name for name in (*names, *numbered) if name not in self.symbols)
         new = symbol(name, size)
-        return replace(self, symbols={**self.symbols, name: new}), new
+        return replace(
+            self,
+            symbols={**self.symbols, name: new},
+            properties={**self.properties, name: frozenset()},
+        ), new
 
 
 def is_size(e: Expr) -> bool:
@@ -87,7 +97,10 @@ def declare(let: Iterable[str] = (), wrt: Iterable[str] = (), assume: Iterable[s
 
 
 def spelled_out(name: str) -> str:
-    """The name of a symbol as declared: \\beta and β are beta, and lambda is lam."""
+    """The name of a symbol as declared: \\beta and β are beta, lambda is lam, \\bar y is y_bar."""
+    if re.fullmatch(ACCENT, name):
+        accent, *_, letter = re.findall(r"[A-Za-z]+", name)
+        return f"{spelled_out(letter)}_{accent.removeprefix('wide')}"
     name = re.sub(r"^\\(var)?|[{}]", "", name)
     name = "".join({letter: word for word, letter in GREEK.items()}.get(c, c) for c in name)
     return re.sub(r"^lambda(?![a-z])", "lam", name)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from ..document.latex import GREEK, SUBSCRIPTS, SUPERSCRIPTS
 from ..errors import InputError
-from .scope import FUNCTIONS, Scope, spelled_out
+from .scope import ACCENT, FUNCTIONS, Scope, spelled_out
 
 MAX_LENGTH = 2000
 
 _FONT = r"\\(?:math(?:bf|rm|it|sf|bb|ds|bfit|cal)|bm|boldsymbol|pmb|vec|text(?:bf|rm|it|sf)?)"
 _STYLED = rf"(?:{_FONT}|\\operatorname)\s*"
 _END = r"(?![A-Za-z])"
-_T = rf"(?:\\(?:top|intercal|prime|T|transpose|dagger){_END}|{_STYLED}(?:\{{\s*T\s*\}}|T)|[Tt⊤])"
+_T = rf"(?:\\(?:top|intercal|prime|T|transpose){_END}|{_STYLED}(?:\{{\s*T\s*\}}|T)|[Tt⊤])"
 _PAD = rf"(?:\s|\\!|\\(?:rm|sf){_END})*"
 _NAME = r"\\?[A-Za-z]+|[α-ωΑ-Ω]"
 
@@ -21,8 +21,10 @@ _NAME = r"\\?[A-Za-z]+|[α-ωΑ-Ω]"
 _PATTERNS = [
     ("skip", r"\s+|[$~&]|\\[,;:! \[\]()]|\\hspace\{[^{}]*\}|\\(?:left|right)\."),
     ("skip", rf"\\(?:left|right|[bB]igg?[lrm]?|q?quad|displaystyle|textstyle|rm|limits){_END}"),
+    ("skip", rf"\\boxed{_END}"),
     ("transpose", rf"\^\s*(?:{_T}|\{{{_PAD}{_T}\s*\}})|['′’ᵀ]|\.T(?!\w)"),
     ("inverse transpose", rf"\^\s*\{{\s*-\s*{_T}\s*\}}|⁻ᵀ"),
+    ("pseudoinverse", rf"\^\s*\{{?\s*(?:\\dagger{_END}|[†+](?!\s*[\d.]))|†"),
     ("optimum", r"\^\s*(?:\*|\\star|\\ast|\{\s*(?:\*|\\star|\\ast)\s*\})"),
     ("raised", f"[{''.join(SUPERSCRIPTS).replace('ᵀ', '')}]+"),
     ("lowered", f"[{''.join(SUBSCRIPTS)}]+"),
@@ -31,6 +33,7 @@ _PATTERNS = [
     ("sign", rf"{_STYLED}\{{\s*si?gn\s*\}}|\\si?gn{_END}"),
     ("styled name", rf"{_FONT}\s*\{{\s*(?:\\?[A-Za-z]+)\s*\}}|\{{\\bf\s+[A-Za-z]\}}"),
     ("skip", rf"{_FONT}{_END}|\\bf{_END}"),
+    ("accented", ACCENT),
     ("hat", rf"\\(?:hat|widehat){_END}"),
     ("frac", rf"\\[dtc]?frac{_END}"),
     ("sqrt", rf"\\sqrt{_END}|√"),
@@ -87,9 +90,15 @@ def tokenize(text: str, scope: Scope) -> list[Token]:
         kind, end = _PATTERNS[int(str(found.lastgroup)[1:])][0], found.end()
         if kind in ("word", "styled name"):
             word = re.findall(_NAME, found[0])[-1]
-            in_index = [token.kind for token in tokens[-2:]] in (["‖", "_"], ["_", "{"])
+            in_index = "".join(token.kind for token in tokens[-2:]).endswith(("_", "_{"))
             new, end = _word(word, text, at, end, scope, in_index)
             tokens += new
+        elif kind == "accented":
+            token, end = _accented(found[0], text, at, scope)
+            tokens.append(token)
+        elif kind == "pseudoinverse":
+            advice = "a pseudoinverse is not supported; write it out, or write ^T for a transpose"
+            raise InputError(pointing(advice, text, at))
         elif kind in ("trace", "sign"):
             tokens.append(Token("function", kind, at))
         elif kind != "skip":
@@ -104,6 +113,16 @@ def _hint(character: str) -> str:
     return "; the only attribute is .T" if character == "." else ""
 
 
+def _accented(written: str, text: str, at: int, scope: Scope) -> tuple[Token, int]:
+    """\\bar{y} is the symbol y_bar. Undeclared, a hat marks the minimizer."""
+    name = spelled_out(written)
+    if name in scope.symbols:
+        return Token("name", name, at), at + len(written)
+    if name.endswith("_hat"):
+        return Token("hat", "hat", at), at + written.index("hat") + 3
+    raise InputError(pointing(f"{name} is not declared; declare it with --let", text, at))
+
+
 def _word(
     word: str, text: str, at: int, end: int, scope: Scope, in_index: bool
 ) -> tuple[list[Token], int]:
@@ -115,7 +134,8 @@ def _word(
     if in_index and word[0] == "F" and "F" not in scope.symbols:
         return [Token("name", "F", at)], end if word == "F" else at + 1
     index = _INDEX.match(text, end)
-    stems = [word] if word[0] == "\\" else [word[:i] for i in range(len(word), 0, -1)]
+    command = word[0] == "\\"
+    stems = [word] if command else [word[:i] for i in range(len(word), 0, -1)]
     for stem in stems:
         whole = stem == word
         if whole and index:
@@ -125,7 +145,7 @@ def _word(
         name = spelled_out(stem)
         name = "w" if name == "omega" and name not in scope.symbols else name
         if name in scope.symbols or name == "I":
-            if whole and index and name != "I" and not in_index:
+            if whole and index and name != "I" and not in_index and not (index[4] and command):
                 break  # w0 or w_1 is another symbol, not w times a number.
             if whole:
                 return [Token("name", name, at)], end
@@ -134,12 +154,12 @@ def _word(
             except InputError:
                 break
             return [Token("name", name, at), *rest], stop
-    if word[0] == "\\" and word[1:] not in GREEK and not word.startswith(r"\var"):
+    if command and word[1:] not in GREEK and not word.startswith(r"\var"):
         raise InputError(pointing(f"the command {word} is not understood", text, at))
     name = word + (index[0] if index else "")
     known = ", ".join(scope.symbols)
     message = f"{name} is not declared; declare it with --let. The symbols are {known}"
-    if text[end : end + 1] == "(" and word[1:].isalpha() and word[0] != "\\":
+    if text[end : end + 1] == "(" and word[1:].isalpha() and not command:
         message = f"unknown function {word}; the functions are {', '.join(FUNCTIONS)}"
     raise InputError(pointing(message, text, at))
 

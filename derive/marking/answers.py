@@ -1,16 +1,15 @@
 """Marking a gradient or a minimizer."""
 
 import graphlib
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
 from sympy import Expr
 
-from ..document.blocks import Prose, joined
+from ..document.blocks import Prose, Span, joined, spans
 from ..engine.survey import Survey
-from ..errors import InputError, ShapeError, unknown_name
+from ..errors import InputError, ShapeError
 from ..language import notation as nt
 from ..language.objective import Formula, as_text, listed
 from ..language.parsing import parse
@@ -21,8 +20,9 @@ from ..verify.landscape import Kind
 from ..verify.points import Point
 from .claims import Claim, refutation, wrong
 from .diagnosis import diagnose
+from .lines import equated
 from .mark import Mark
-from .sides import gradient_subject
+from .sides import named, without_label
 
 Answers: TypeAlias = Formula | Iterable[Formula] | Mapping[str, Formula]
 
@@ -32,8 +32,18 @@ CHECKED = "It agrees with the loss on random exact rationals, at every size trie
 def mark_answers(
     survey: Survey, given: Answers, judge: Callable[[Survey, dict[Expr, Expr]], Mark]
 ) -> Mark:
+    by_unknown = _by_unknown(survey, given)
+    # In w = A = B both forms are marked.
+    for index in range(max(map(len, by_unknown.values()))):
+        texts = {u: forms[index % len(forms)] for u, forms in by_unknown.items()}
+        if not (mark := _mark(survey, texts, judge)).correct:
+            break
+    return mark
+
+
+def _mark(survey: Survey, texts: dict[Expr, str], judge: Callable[..., Mark]) -> Mark:
     answers = {}
-    for u, text in _named(survey, given).items():
+    for u, text in texts.items():
         try:
             answers[u] = parse(text, survey.objective.scope, like=u)
         except ShapeError as error:
@@ -43,9 +53,8 @@ def mark_answers(
     mark = judge(survey, answers)
     missing = [math(u) for u in survey.objective.unknowns if u not in answers]
     if mark.correct and missing:
-        return replace(
-            mark, _reason=(CHECKED, " No answer was given for ", *joined(missing, " or "), ".")
-        )
+        note = (" No answer was given for ", *joined(missing, " or "), ".")
+        return replace(mark, _reason=(*spans(mark._reason), *note))
     return mark
 
 
@@ -56,24 +65,32 @@ def shape_clash(error: ShapeError) -> Mark:
     )
 
 
-def _named(survey: Survey, given: Answers) -> dict[Expr, str]:
-    unknowns = survey.objective.unknowns
+def _by_unknown(survey: Survey, given: Answers) -> dict[Expr, list[str]]:
+    scope, unknowns = survey.objective.scope, survey.objective.unknowns
     if isinstance(given, Mapping):
         given = [f"{name} = {as_text(answer)}" for name, answer in given.items()]
-    found: dict[Expr, str] = {}
+    found: dict[Expr, list[str]] = {}
     for text in map(as_text, listed(given)):
-        *name, answer = re.split("==?", text, maxsplit=1)
-        if not name and len(unknowns) > 1:
+        name, *forms = equated(text)
+        if forms:
+            subject = named(name, scope)
+            is_gradient = subject is not None and subject.order == 1 and subject.of is None
+            u = (
+                subject.wrt
+                if subject and is_gradient
+                else parse(without_label(name, scope)[0], scope)
+            )
+        elif len(unknowns) > 1:
             raise InputError(f"say which unknown each answer is for, as in {unknowns[0]}=FORMULA")
-        u = unknowns[0]
-        if name:
-            subject = gradient_subject(name[0], survey)
-            u = parse(name[0], survey.objective.scope) if subject is None else subject
+        else:
+            u, forms = unknowns[0], [name]
         if u not in unknowns:
-            raise unknown_name("unknown", name[0].strip(), map(str, unknowns))
+            raise InputError(
+                f"{name} is not an unknown; before = stands one of {', '.join(map(str, unknowns))}"
+            )
         if u in found:
             raise InputError(f"there are two answers for {u}")
-        found[u] = answer
+        found[u] = forms
     if not found:
         raise InputError("there is no answer to mark")
     return found
@@ -120,19 +137,28 @@ def judge_minimizer(survey: Survey, answers: dict[Expr, Expr]) -> Mark:
         return Mark(
             False, ("This is not solved yet: it still depends on ", math(error.args[1][0]), ".")
         )
+    for u, v in ((u, v) for u in answers for v in needs[u] if v not in answers):
+        raise InputError(f"the answer for {u} depends on {v}; give an answer for {v} too")
     if survey.restricted:
         raise InputError(
             f"cannot mark a minimizer: a declared property restricts {survey.restricted[0]}"
         )
     kinds = {land.kind for land in survey.landscapes} if survey.is_quadratic else set()
     if Kind.UNIQUE_MINIMUM in kinds:
-        return judge_claims(survey, {u: Claim(answers[u], u, True) for u in order}, "minimizer")
+        mark = judge_claims(survey, {u: Claim(answers[u], u, True) for u in order}, "minimizer")
+        return Mark(True, (CHECKED, *caveat(survey))) if mark.correct else mark
     if len(answers) < len(unknowns):
         raise InputError("this loss has no unique minimizer in closed form; give every unknown")
     closed: dict[Expr, Expr] = {}
     for u in order:
         closed[u] = nt.substitute(answers[u], closed)
     return _one_of_many(survey, closed, kinds) if kinds else _not_quadratic(survey, closed)
+
+
+def caveat(survey: Survey) -> tuple[Span, ...]:
+    if all(land.kind is not Kind.CURVES_DOWN for land in survey.landscapes):
+        return ()
+    return (" But for some data this loss has no minimum at all; derive show gives the condition.",)
 
 
 def _one_of_many(survey: Survey, answers: dict[Expr, Expr], kinds: set[Kind]) -> Mark:

@@ -26,11 +26,13 @@ class Claim:
 
 def minimizers(survey: Survey) -> list[Point]:
     """Where the loss has a unique minimizer. If it never has, some of its many."""
-    for kind in (Kind.UNIQUE_MINIMUM, Kind.MANY_MINIMA):
-        found = [land.stationary for land in survey.landscapes if land.kind is kind]
-        if found:
-            return list(filter(None, found))
-    return []
+    kind = _best_kind(survey)
+    return [land.stationary for land in survey.landscapes if land.kind is kind and land.stationary]
+
+
+def _best_kind(survey: Survey) -> Kind:
+    unique = any(land.kind is Kind.UNIQUE_MINIMUM for land in survey.landscapes)
+    return Kind.UNIQUE_MINIMUM if unique else Kind.MANY_MINIMA
 
 
 def places(survey: Survey, claim: Claim) -> list[Point]:
@@ -50,7 +52,7 @@ def _blackboard_points(survey: Survey, claim: Claim) -> Iterator[Point]:
             continue
         if not claim.at_minimizer:
             yield at
-        elif (land := survey.landscape(at)).kind is Kind.UNIQUE_MINIMUM and land.stationary:
+        elif (land := survey.landscape(at)).kind is _best_kind(survey) and land.stationary:
             yield land.stationary
 
 

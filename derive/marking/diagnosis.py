@@ -6,6 +6,8 @@ from dataclasses import replace
 from sympy import Expr, Rational, S, Symbol
 
 from ..document.blocks import Prose
+from ..engine.calculus import gradient
+from ..engine.factoring import simplified
 from ..engine.survey import Survey
 from ..language import notation as nt
 from ..language.printing import math
@@ -21,8 +23,18 @@ def diagnose(survey: Survey, claim: Claim, found: Point) -> Prose:
     try:
         evaluate(claim.given, found), evaluate(claim.truth, found)
     except Undefined as error:
-        return _undefined(survey, claim, error.part, found)
-    guesses = (_transposed, _factor, _other_parameter, _special_case, _missing_term)
+        return next(_ignored_symbol(survey, claim), "") or _undefined(
+            survey, claim, error.part, found
+        )
+    guesses = (
+        _transposed,
+        _factor,
+        _other_parameter,
+        _lost_inverse,
+        _special_case,
+        _missing_term,
+        _ignored_symbol,
+    )
     return next((reason for guess in guesses for reason in guess(survey, claim)), "")
 
 
@@ -39,7 +51,8 @@ def _undefined(survey: Survey, claim: Claim, part: Expr, found: Point) -> Prose:
     if usable and not refutation(survey, claim, usable):
         return (
             *reason,
-            " It is right only where that inverse exists, which the loss does not need.",
+            " It is right only where that inverse exists, which the loss does not need. If the "
+            "exercise rules such sizes out, say so with --assume.",
         )
     return reason
 
@@ -118,6 +131,31 @@ def _other_parameter(survey: Survey, claim: Claim) -> Iterator[Prose]:
                 )
 
 
+def _lost_inverse(survey: Survey, claim: Claim) -> Iterator[Prose]:
+    """Is it right with one of its leading square products inverted?"""
+    factors = nt.factors_of(claim.given)
+    for end in range(1, min(len(factors), 5)):
+        front = nt.times(*factors[:end])
+        if nt.is_matrix(front) and front.rows == front.cols:
+            mended = replace(claim, given=nt.times(nt.inverse(front), *factors[end:]))
+            if not refutation(survey, mended):
+                yield ("An inverse is missing: ", math(front), " must be inverted.")
+
+
+def _ignored_symbol(survey: Survey, claim: Claim) -> Iterator[Prose]:
+    """Does the minimizer move with a symbol that the answer does not have?"""
+    unknowns = survey.objective.unknowns
+    if claim.truth not in unknowns or claim.given.has(*unknowns, *survey.multipliers):
+        return
+    at = places(survey, claim)[0]
+    for s in survey.objective.symbols:
+        if not (is_size(s) or s in unknowns or claim.given.has(s)):
+            other = Point(at.scope, at.sizes, at.seed + 100)[s]
+            for moved in _resolved(survey, claim, [at.moved({s: other})]):
+                if moved[claim.truth] != at[claim.truth]:
+                    yield ("This leaves out ", math(s), ", on which the minimizer depends.")
+
+
 def _special_case(survey: Survey, claim: Claim) -> Iterator[Prose]:
     """Is it right for a symmetric, centered or orthonormal matrix, or for the identity?"""
     sample = spread(places(survey, claim), 4)
@@ -147,11 +185,23 @@ def _missing_term(survey: Survey, claim: Claim) -> Iterator[Prose]:
     """In a gradient, is one term of the loss lost, or taken with the wrong factor?"""
     if claim.at_minimizer:
         return
-    for term in nt.terms_of(claim.truth) if len(nt.terms_of(claim.truth)) > 1 else ():
-        for share, fault in _SHARES:
-            slip = replace(claim, truth=nt.add(claim.truth, nt.times(share - 1, term)))
-            if not refutation(survey, slip):
+    sizes = filter(is_size, _simple_scalars(survey))
+    shares = _SHARES + [(n**p, f"is off by a factor of {n}") for n in sizes for p in (1, -1)]
+    for term in _gradient_terms(survey, claim):
+        for share, fault in shares:
+            slip = nt.add(claim.truth, nt.times(share, term), nt.negative(term))
+            if not refutation(survey, replace(claim, truth=slip)):
                 yield ("The term ", math(term), f" {fault}.")
+
+
+def _gradient_terms(survey: Survey, claim: Claim) -> list[Expr]:
+    """What each term of the loss adds to the gradient, and then the gradient's own terms."""
+    terms = nt.terms_of(survey.objective.loss)
+    subjects = [u for u, g in survey.gradients.items() if g == claim.truth and terms[1:]]
+    parts = [
+        simplified(gradient(t, u), survey.algebra) for u in subjects for t in terms if t.has(u)
+    ]
+    return [*parts, *nt.terms_of(claim.truth)]
 
 
 _SHARES = [

@@ -1,37 +1,98 @@
-"""The sides of an equation that name the loss or its gradient: L(w), ∇L, ∂L/∂w."""
+"""The sides of an equation that name something: L(w), ∇L, ∂L/∂w, ∇²L, ∇(wᵀAw), ŵ_ridge."""
 
 import re
+from dataclasses import dataclass
 
 from sympy import Expr
 
-from ..engine.survey import Survey
 from ..errors import InputError
-from ..language.parsing import parse
+from ..language.parsing import parse, parse_term
+from ..language.scope import Scope
 
 _NOISE = r"\\(?:left|right|[,;! ])|[\s&$]"
-_LOSS = r"(?P<loss>\\mathcal\{[LJ]\}|\\ell|[LJfE]|loss|MSE|RSS)(?:\([^()]*\))?"
-_NABLA = rf"(?:\\nabla|∇|grad)(?:_(?P<wrt>\{{.*?\}}+|\\[A-Za-z]+?|\w))?(?:{_LOSS})?"
-_PARTIAL = rf"\\[dt]?frac\{{(?:\\partial|d){_LOSS}\}}\{{(?:\\partial|d)(?P<wrt>.+)\}}"
-_SLASH = rf"[∂d]{_LOSS}/[∂d](?P<wrt>\w+)"
+_LOSS = (
+    r"(?:\\(?:mathcal|mathrm|text|operatorname)\{)?(?P<loss>\\ell|[LJfEℒ]|loss|MSE|RSS|SSE)\}?"
+    r"(?:\((?P<at>[^()]*)\))?"
+)
+_GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+_WRT = rf"(?:_(?P<wrt>{_GROUP}|\\(?:[a-z]+|[A-Z][a-z]+)|\w))?"
+_TWICE = r"(?:\^2|\^\{2\}|²)"
+_NABLA = rf"(?:\\nabla|∇|grad)(?P<before>{_TWICE})?{_WRT}(?P<after>{_TWICE})?"
+_D = r"(?:\\partial|d)"
+_DERIVATIVES = [
+    rf"{_NABLA}(?:{_LOSS})?",
+    rf"\\[dt]?frac\{{{_D}{_LOSS}\}}\{{{_D}(?P<wrt>.+)\}}",
+    rf"\\[dt]?frac\{{{_D}\}}\{{{_D}(?P<wrt>.+)\}}{_LOSS}",
+    rf"[∂d]{_LOSS}/[∂d](?P<wrt>\w+)",
+]
+_OPERATORS = [
+    rf"(?:\\nabla|∇){_WRT}",
+    rf"\\[dt]?frac\{{\s*{_D}\s*\}}\{{\s*{_D}(?P<wrt>(?:[^{{}}]|{_GROUP})+)\}}",
+]
+_LABEL = re.compile(
+    r"[_^]\{?(?:\\(?:text|mathrm|rm)\s*\{?)?(ols|ls|wls|gls|ridge|map|mle|opt|min)\}*\s*$", re.I
+)
 
 
-def names_the_loss(text: str, survey: Survey) -> bool:
-    found = re.fullmatch(_LOSS, re.sub(_NOISE, "", text))
-    return found is not None and found["loss"] not in survey.objective.scope.symbols
+@dataclass(frozen=True)
+class Named:
+    """The loss, or the term `of`, differentiated `order` times by `wrt`."""
+
+    order: int
+    wrt: Expr | None = None
+    of: Expr | None = None
+    at_minimizer: bool = False
 
 
-def gradient_subject(text: str, survey: Survey) -> Expr | None:
-    """The unknown whose gradient this side names, if it names one."""
-    bare = re.sub(_NOISE, "", text[:200])
-    found = next(filter(None, (re.fullmatch(p, bare) for p in (_NABLA, _PARTIAL, _SLASH))), None)
-    if not found:
-        return None
-    unknowns = survey.objective.unknowns
-    if not found["wrt"] and len(unknowns) == 1:
-        return unknowns[0]
-    subject = found["wrt"] and parse(found["wrt"], survey.objective.scope)
-    if subject not in unknowns:
+def named(text: str, scope: Scope) -> Named | None:
+    bare = re.sub(_NOISE, "", text) if len(text) < 200 else ""
+    for pattern in [_LOSS, *_DERIVATIVES]:
+        parts = found.groupdict() if (found := re.fullmatch(pattern, bare)) else {}
+        if parts and parts["loss"] not in scope.symbols:
+            marked = _is_at_minimizer(parts["at"] or "", scope)
+            if pattern == _LOSS:
+                return Named(0, at_minimizer=marked)
+            order = 2 if parts.get("before") or parts.get("after") else 1
+            return Named(order, _variable(parts["wrt"], text, scope), at_minimizer=marked)
+    for pattern in _OPERATORS:
+        if found := re.match(pattern, text := text.strip()):
+            term = parse_term(text[found.end() :], scope)
+            return Named(1, _variable(found["wrt"], text, scope), term)
+    return None
+
+
+def _is_at_minimizer(arguments: str, scope: Scope) -> bool:
+    """L(w) is the loss anywhere, and L(w*) its least value."""
+    texts = re.split(r"[,;|]|\\mid", arguments) if arguments else []
+    values = [parse(text, scope) for text in texts]
+    plain = all(value in scope.symbols.values() for value in values)
+    if values and not (plain and set(values) & set(scope.unknowns)):
+        raise InputError(f"the loss is taken at its unknowns only, and not at ({arguments})")
+    return bool(re.search(r"hat|\*|\\star|\\ast", arguments))
+
+
+def _variable(written: str | None, text: str, scope: Scope) -> Expr:
+    if written:
+        return parse(written, scope)
+    if len(scope.unknowns) > 1:
         raise InputError(
-            f"{text.strip()} must name one of the unknowns, as in \\nabla_{unknowns[0]} L"
+            f"{text.strip()} must name an unknown, as in \\nabla_{scope.unknowns[0]} L"
         )
-    return subject
+    return scope.unknowns[0]
+
+
+def without_label(text: str, scope: Scope) -> tuple[str, str | None]:
+    """An unknown that is written as in ŵ_ridge: the unknown alone, and the label."""
+    if (label := _LABEL.search(text)) and not is_readable(text, scope):
+        stem = text[: label.start()]
+        if is_readable(stem, scope) and parse(stem, scope) in scope.unknowns:
+            return stem, label[1].lower()
+    return text, None
+
+
+def is_readable(text: str, scope: Scope) -> bool:
+    try:
+        parse(text, scope)
+    except InputError:
+        return False
+    return True

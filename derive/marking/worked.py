@@ -1,31 +1,35 @@
 """Finding the first wrong line of a worked solution."""
 
-import itertools
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sympy import Expr, Rational, preorder_traversal
+
+from ..engine.calculus import gradient
+from ..engine.factoring import tidy
+from ..engine.quadratic import hessian, sole_vector
 from ..engine.survey import Survey
 from ..errors import InputError, ShapeError
 from ..language import notation as nt
 from ..language.parsing import parse, parse_equation
-from ..language.tokens import MAX_LENGTH
-from .answers import judge_claims, shape_clash
+from ..language.printing import math as printed
+from ..language.scope import Scope, is_size, spelled_out
+from ..steps import Statement, Step
+from ..verify.checks import Evidence
+from .answers import caveat, judge_claims, shape_clash
 from .claims import Claim, minimizers, refutation, wrong
 from .diagnosis import diagnose
+from .lines import Side, chains
 from .mark import Mark
-from .sides import gradient_subject, names_the_loss
+from .sides import Named, is_readable, named, without_label
 
-MAX_LINES = 200
+MAX_DEFINITION = 300  # symbols and operations, with earlier definitions written out
 
-_DECORATION = re.compile(
-    r"(?<!\\)%.*|^\s*#.*|\\(?:begin|end)\{(?:align|aligned|equation|gather|eqnarray|split)\*?\}"
-    r"|\\(?:label|tag\*?|intertext)\{[^{}]*\}|\\(?:nonumber|notag|therefore)\b|\\[\[\]]|[$&]"
-    r"|\\text\{(?!\s*(?:T|[tT]r|sign|sgn)\s*\})[^{}]*\}|^\s*\(?\d+[.)]\s+(?=\S)"
-)
-_NEXT_EQUATION = re.compile(
-    r"\\\\(?:\[[^\]]*\])?|\\(?:implies|iff|(?:Long)?(?:[lL]eft)?[rR]ightarrow)\b|<?=>|[⇒⟹⇔⟺]"
-)
+# A multiplier may be added or subtracted, and may take up the 2 of the gradient.
+_CONVENTIONS = [Rational(sign * p, q) for p, q in ((1, 1), (1, 2), (2, 1)) for sign in (1, -1)]
+_HOLDS = "Every line holds at the minimizer, on random exact rationals at every size tried."
 
 
 def mark_steps(survey: Survey, text: str) -> Mark:
@@ -33,66 +37,152 @@ def mark_steps(survey: Survey, text: str) -> Mark:
         raise InputError(
             "steps are marked for a quadratic loss that has a minimum; see derive show"
         )
-    equations = list(_equations(text))
-    if not equations:
+    solution = _without_labels(chains(text), survey.objective.scope)
+    if not solution:
         raise InputError("the steps hold no equation")
-    for number, left, right in equations:
-        try:
-            mark = _judge(survey, left, right)
-        except ShapeError as error:
-            mark = shape_clash(error)
-        except InputError as error:
-            raise InputError(f"line {number}: {error}") from None
-        if not mark.correct:
-            return replace(mark, line=number)
-    return Mark(
-        True, "Every line holds at the minimizer, on random exact rationals at every size tried."
-    )
+    marks = []
+    for scope in _readings(survey):
+        marks.append(_first_wrong(survey, solution, scope))
+        if marks[-1].correct:
+            break
+    return max(marks, key=lambda mark: mark.line or math.inf)
 
 
-def _equations(text: str) -> Iterator[tuple[int, str, str]]:
-    """(line, left, right) for each equals sign. A line may continue the one before it."""
-    lines = text.splitlines()
-    if len(lines) > MAX_LINES or len(text) > MAX_LINES * MAX_LENGTH:
-        raise InputError(f"the limit is {MAX_LINES} lines of {MAX_LENGTH} characters")
-    chains: list[list[tuple[int, str]]] = []
-    for number, line in enumerate(lines, start=1):
-        for piece in _NEXT_EQUATION.split(_DECORATION.sub(" ", line)):
-            first, *others = re.split(
-                "==?", re.sub(r"\\q?quad\b", " ", piece).strip().rstrip(",.;")
-            )
-            if chains and not others and first[:1] in ("+", "-"):
-                start, side = chains[-1][-1]
-                chains[-1][-1] = start, f"{side} {first}"
-            elif first.strip() or (others and not chains):
-                chains.append([(number, first)])
-            if others:
-                chains[-1] += [(number, side) for side in others]
-    for chain in chains:
-        if len(chain) == 1:
-            raise InputError(f"line {chain[0][0]} is not an equation; start a remark with % or #")
-        for (_, left), (number, right) in itertools.pairwise(chain):
-            yield number, left, right
-            if left is not chain[0][1]:  # In ∇L = a = b, b too is a formula for the gradient.
-                yield number, chain[0][1], right
+def _without_labels(solution: list[list[Side]], scope: Scope) -> list[list[Side]]:
+    """One label, as in w_ridge, can only mean the minimizer."""
+    labels = {without_label(side.text, scope)[1] for chain in solution for side in chain} - {None}
+    if len(labels) > 1:
+        raise InputError(f"which is the minimizer, {' or '.join(sorted(map(str, labels)))}?")
+    return [[Side(line, without_label(text, scope)[0]) for line, text in c] for c in solution]
 
 
-def _judge(survey: Survey, left: str, right: str) -> Mark:
+def _readings(survey: Survey) -> Iterator[Scope]:
+    """The scope under each convention for the multipliers. A lone one may have any usual name."""
     scope = survey.objective.scope
-    for name, other in ((left, right), (right, left)):
-        u = gradient_subject(name, survey)
-        if u is not None or names_the_loss(name, survey):
-            # A formula for the gradient must hold everywhere: at the minimizer any multiple does.
-            truth = survey.objective.loss if u is None else survey.gradients[u]
-            given = parse(other, scope, like=truth)
-            if nt.shape(given) != nt.shape(truth):
-                shapes = (nt.describe(nt.shape(e)) for e in (given, truth))
-                return Mark(False, "The shapes clash: this is {}, and must be {}.".format(*shapes))
-            claim = Claim(given, truth, at_minimizer=given == nt.zeros(nt.shape(truth)))
-            return judge_claims(survey, {u: claim}, "loss" if u is None else "gradient")
+    multipliers = {nu.name: nu for nu in survey.multipliers}
+    if len(survey.multipliers) == 1:
+        spare = {"lam", "mu", "alpha"} - {s.name for s in survey.objective.symbols}
+        multipliers |= dict.fromkeys(spare, survey.multipliers[0])
+    for c in _CONVENTIONS if multipliers else _CONVENTIONS[:1]:
+        scaled = {name: _called(name, nt.times(c, nu)) for name, nu in multipliers.items()}
+        yield replace(scope, symbols={**scope.symbols, **scaled})
+
+
+def _called(name: str, value: Expr) -> Expr:
+    shown = printed(nt.symbol(name, nt.shape(value)))
+    return nt.alias(value, shown.latex, shown.text)
+
+
+def _first_wrong(survey: Survey, solution: list[list[Side]], scope: Scope) -> Mark:
+    unused: dict[Expr, int] = {}  # Else a misspelled unknown would pass as a definition.
+    for chain in solution:
+        line = chain[0].line
+        try:
+            if name := _defined_name(survey, chain, scope):
+                chain = chain[1:]
+            for line, left, right in _equations(chain, scope):
+                if not (mark := _judge(survey, scope, left, right)).correct:
+                    return replace(mark, line=line)
+            used = [
+                parse(side.text, scope) for side in chain if unused and _is_formula(side, scope)
+            ]
+            unused = {d: at for d, at in unused.items() if not any(e.has(d) for e in used)}
+            if name:
+                scope = _defining(scope, name, chain[0].text)
+                unused[scope.symbols[name]] = line
+        except ShapeError as error:
+            return replace(shape_clash(error), line=line)
+        except InputError as error:
+            raise InputError(f"line {line}: {error}") from None
+    for definition, line in unused.items():
+        raise InputError(
+            f"line {line} defines {printed(definition).text}, which is never used; the unknowns "
+            f"are {', '.join(map(str, scope.unknowns))}"
+        )
+    return Mark(True, (_HOLDS, *caveat(survey)))
+
+
+def _is_formula(side: Side, scope: Scope) -> bool:
+    return named(side.text, scope) is None and side.text not in ("I", "0")
+
+
+def _defined_name(survey: Survey, chain: list[Side], scope: Scope) -> str | None:
+    """The new name that a line such as r = y − Xw gives to its right side."""
+    name = spelled_out(re.sub(r"^\\(?:mathbf|bm|boldsymbol)\{(.*)\}$", r"\1", chain[0].text))
+    stem = name.removesuffix("_hat")
+    taken = {s.name for s in survey.objective.symbols} | {"I"}
+    if name in scope.symbols:  # Declared, but is it still without a meaning?
+        is_free = scope.symbols[name].is_symbol and not is_size(scope.symbols[name])
+    else:
+        is_free = stem not in map(str, scope.unknowns) and not is_readable(chain[0].text, scope)
+    looks_new = re.fullmatch(r"[A-Za-z]+(_[A-Za-z0-9]+)?", name) and name not in taken
+    return name if looks_new and is_free and not named(chain[0].text, scope) else None
+
+
+def _defining(scope: Scope, name: str, text: str) -> Scope:
+    value = parse(text, scope)
+    if sum(1 for _ in preorder_traversal(value)) > MAX_DEFINITION:
+        raise InputError(f"{name} stands for more than {MAX_DEFINITION} symbols, the limit")
+    return replace(scope, symbols={**scope.symbols, name: _called(name, value)})
+
+
+def _equations(chain: list[Side], scope: Scope) -> Iterator[tuple[int, str, str]]:
+    """Each two neighbors. In ∇L = a = b, b too is a formula for the gradient; after "= 0" not."""
+    subject = None
+    for left, right in zip(chain, chain[1:], strict=False):
+        yield right.line, left.text, right.text
+        if subject and left.text != "0":
+            yield right.line, subject, right.text
+        subject = left.text if named(left.text, scope) else None if left.text == "0" else subject
+
+
+def _judge(survey: Survey, scope: Scope, left: str, right: str) -> Mark:
+    for side, other in ((left, right), (right, left)):
+        if name := named(side, scope):
+            return _judge_named(survey, scope, name, other)
     a, b = parse_equation(f"{left} = {right}", scope)
     claim = Claim(b, a, at_minimizer=True)
     if found := refutation(survey, claim):
         reason = diagnose(survey, claim, found) or "The two sides differ at the minimizer."
         return wrong(survey, claim, reason, ("the right side", "the left side"), found)
     return Mark(True)
+
+
+def _judge_named(survey: Survey, scope: Scope, name: Named, other: str) -> Mark:
+    """A formula for the gradient must hold everywhere: at the minimizer any multiple does."""
+    truth = _meaning(survey, name, with_multipliers=False)
+    twin = named(other, scope)
+    given = _meaning(survey, twin, False) if twin else parse(other, scope, like=truth)
+    if survey.multipliers and (given.has(*survey.multipliers) or other == "0"):
+        truth = _meaning(survey, name, with_multipliers=True)
+    if nt.shape(given) != nt.shape(truth):
+        shapes = (nt.describe(nt.shape(e)) for e in (given, truth))
+        return Mark(False, "The shapes clash: this is {}, and must be {}.".format(*shapes))
+    by_multiplier = name.wrt is not None and name.wrt not in scope.unknowns
+    claim = Claim(given, truth, name.at_minimizer or other == "0" or by_multiplier)
+    return judge_claims(survey, {name.wrt: claim}, ("loss", "gradient", "Hessian")[name.order])
+
+
+def _meaning(survey: Survey, name: Named, with_multipliers: bool) -> Expr:
+    u, loss = name.wrt, survey.objective.loss
+    if u is None:
+        return nt.add(loss, *survey.multiplier_terms) if with_multipliers else loss
+    if u not in survey.objective.unknowns:
+        if name.of is not None or not u.has(*survey.multipliers):
+            raise InputError(f"{printed(u).text} is not an unknown")
+        return nt.zeros(nt.shape(u))  # The constraint holds.
+    if name.order == 2:
+        if u != sole_vector(survey):
+            raise InputError("a Hessian is marked for one vector unknown with no constraint")
+        H = tidy(hessian(survey.gradients[u], u, survey.algebra), survey.algebra)
+        return _checked(survey, nt.Hessian(loss, u), H)
+    if name.of is None:
+        return (survey.lagrangian_gradients if with_multipliers else survey.gradients)[u]
+    if nt.is_matrix(name.of):
+        raise InputError("only a scalar has a gradient here")
+    return _checked(survey, nt.Gradient(name.of, u), gradient(name.of, u))
+
+
+def _checked(survey: Survey, derivative: Expr, value: Expr) -> Expr:
+    Evidence(survey.objective, survey.points).require([Step("", (Statement(derivative, value),))])
+    return value

@@ -50,10 +50,10 @@ def landscape(at: Point, gradients: Mapping[Expr, Expr], multipliers: Sequence[E
 
     g = stacked(-1)
     K = [[a - b for a, b in zip(stacked(unit), g, strict=True)] for unit in range(size)]
-    z = _some_solution(K, g, at.seed)
+    z = _some_solution(K, g, at)
     stationary = None if z is None else placed(z)
     C = [row[:primal] for row in K[primal:]]
-    if C and _some_solution(C, g[primal:], at.seed) is None:
+    if C and _some_solution(C, g[primal:], at) is None:
         return Landscape(at, Kind.INFEASIBLE, None)
     curvature = _curvature(fmpq_mat([row[:primal] for row in K[:primal]]), C)
     flat = Kind.SLOPE if z is None else Kind.MANY_MINIMA
@@ -73,11 +73,11 @@ def _curvature(H: fmpq_mat, C: list[list[fmpq]]) -> int:
     return lowest_sign(N.transpose() * H * N)
 
 
-def _some_solution(A: list[list[fmpq]], g: Sequence[fmpq], seed: int) -> list[fmpq] | None:
+def _some_solution(A: list[list[fmpq]], g: Sequence[fmpq], at: Point) -> list[fmpq] | None:
     """A z with A z + g = 0, its free entries chosen at random; None if there is none."""
     reduced, rank = fmpq_mat([[*row, -b] for row, b in zip(A, g, strict=True)]).rref()
-    rng = random.Random(seed)
-    z = [fmpq(rng.randint(1, 99)) for _ in A[0]]
+    rng = random.Random(at.seed)
+    z = [fmpq(rng.randint(1, 2 if at.small else 99)) for _ in A[0]]
     for *row, b in reduced.tolist()[:rank]:
         pivot = next((j for j, x in enumerate(row) if x), None)
         if pivot is None:

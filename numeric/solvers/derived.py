@@ -46,18 +46,13 @@ def _with_gram(e: Expr) -> Expr:
     """Put the symbols XtX and Xty for those products, so that the cost does not grow with n."""
     if not isinstance(e, MatMul):
         return nt.rebuilt(e, _with_gram)
-    terms = []
-    for term in products(e):
-        factors: list[Expr] = []
-        for factor in map(_with_gram, nt.factors_of(term)):
-            before = factors[-1] if factors else None
-            if (
-                isinstance(before, Transpose)
-                and str(before.arg) == "X"
-                and str(factor) in ("X", "y")
-            ):
-                factors[-1] = MatrixSymbol(f"Xt{factor}", before.rows, factor.cols)
-            else:
-                factors.append(factor)
-        terms.append(nt.times(*factors))
-    return nt.add(*terms)
+    if len(terms := products(e)) > 1:
+        return nt.add(*map(_with_gram, terms))
+    factors: list[Expr] = []
+    for factor in map(_with_gram, e.args):
+        before = factors[-1] if factors else None
+        if isinstance(before, Transpose) and str(before.arg) == "X" and str(factor) in ("X", "y"):
+            factors[-1] = MatrixSymbol(f"Xt{factor}", before.rows, factor.cols)
+        else:
+            factors.append(factor)
+    return nt.times(*factors)
