@@ -56,6 +56,9 @@ class Polynomial:
     def scaled(self, c: Expr) -> "Polynomial":
         return collected((Term(c * a, word) for a, word in self.terms), self.shape)
 
+    def divided(self, c: Expr) -> "Polynomial":
+        return collected((Term(quotient(a, c), word) for a, word in self.terms), self.shape)
+
     def equals(self, other: "Polynomial") -> bool:
         return self.shape == other.shape and set(self.terms) == set(other.terms)
 
@@ -67,6 +70,12 @@ class Polynomial:
         )
         number, monomial = first.coefficient.as_coeff_Mul()
         return number * Mul(*filter(is_positive, Mul.make_args(monomial)))
+
+
+def quotient(a: Expr, c: Expr) -> Expr:
+    """a/c. SymPy would spread the 2 of 2/(n − 1) over the sum, and then fail to cancel it."""
+    number, monomial = c.as_coeff_Mul()
+    return a / monomial / number
 
 
 def _is_weighted(c: Expr) -> bool:
@@ -194,7 +203,7 @@ class Algebra:
         if not P.terms:
             raise InputError("the loss inverts something that is always zero")
         lead = P.lead()
-        P = P.scaled(1 / lead)
+        P = P.divided(lead)
         words = {word for _, word in P.terms}
         if len(words) > 1:
             return collected([Term(1 / lead, (self._inverse_letter(P),))], P.shape)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sympy import Add, Dummy, Expr, Identity, MatrixSymbol, Mul, OneMatrix, Pow, S, Symbol, factor
 
 from ..language import notation as nt
-from .algebra import Algebra, Polynomial, Term, Word, is_negative
+from .algebra import Algebra, Polynomial, Term, Word, is_negative, quotient
 
 _MOST_TERMS_SEARCHED = 10
 
@@ -43,12 +43,13 @@ def simplified(e: Expr, algebra: Algebra) -> Expr:
 
 
 def _with_fractions_combined(P: Polynomial) -> Polynomial:
-    """1 − 1/(1 + λ) is λ/(1 + λ). SymPy does this for the scalars of each word."""
+    """1 − 1/(1 + λ) is λ/(1 + λ), and nλI − λI is λ(n − 1)I. SymPy factors these scalars."""
     terms: list[Term] = []
     for word in dict.fromkeys(word for _, word in P.terms):
         parts = [c for c, w in P.terms if w == word]
         total = Add(*parts)
-        if 1 < len(parts) <= 4 and any(c.has(Add) for c in parts) and not total.has(Dummy):
+        fractions, shift = any(c.has(Add) for c in parts), not word and P.shape != nt.SCALAR
+        if 1 < len(parts) <= 4 and (fractions or shift) and not total.has(Dummy):
             parts = [c for c in [factor(total)] if c != 0]
         terms += [Term(c, word) for c in parts]
     return Polynomial(tuple(terms), P.shape)
@@ -100,7 +101,9 @@ class _Factoring:
         yield _sum([self._product(c, word, rows) for c, word in terms])
         common = _common_scalar([c for c, _ in terms])
         if common != 1:
-            rest = self.best(tuple(Term(c / common, word) for c, word in terms), rows, True)
+            rest = self.best(
+                tuple(Term(quotient(c, common), word) for c, word in terms), rows, True
+            )
             yield nt.times(self.algebra.scalar_tree(common), rest)
         for end in (0, -1) if len(terms) <= _MOST_TERMS_SEARCHED else (0,):
             letters = [word[end] for _, word in terms if word]

@@ -72,7 +72,7 @@ def coordinate_descent(survey: Survey) -> Outcome | None:
     bend = entry(nt.times(algebra.flat(H), e))
 
     def scaled(scalar: Expr) -> Expr:
-        return tidy(algebra.expand(scalar).scaled(1 / H.lead()), algebra)
+        return tidy(algebra.expand(scalar).divided(H.lead()), algebra)
 
     def pull(term: Expr) -> list[Expr]:
         """How a term of the loss pulls on entry j when that entry is zero."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from sympy import Expr, Mul, S
 
 from ..language import notation as nt
-from .algebra import Algebra, Polynomial, Term, Word, collected
+from .algebra import Algebra, Polynomial, Term, Word, collected, quotient
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def rearranged(zero: Polynomial, u: Expr, algebra: Algebra) -> tuple[Polynomial,
     left = Polynomial(tuple(with_u), zero.shape)
     right = Polynomial(tuple(t for t in zero.terms if t not in with_u), zero.shape)
     lead = left.lead() if with_u else S.One
-    return left.scaled(1 / lead), right.scaled(-1 / lead)
+    return left.divided(lead), right.divided(-lead)
 
 
 def collect(left: Polynomial, u: Expr, right: Polynomial, algebra: Algebra) -> Linear | None:
@@ -64,7 +64,7 @@ def _around(term: Term, u: Expr, algebra: Algebra) -> tuple[Term, Word] | None:
 
 def _ratio(P: Polynomial, Q: Polynomial) -> Expr | None:
     """The scalar r with P = r Q, if there is one."""
-    guesses = (p / q for p, word in P.terms[:1] for q, other in Q.terms if other == word)
+    guesses = (quotient(p, q) for p, word in P.terms[:1] for q, other in Q.terms if other == word)
     return next((r for r in guesses if Q.scaled(r).equals(P)), None)
 
 

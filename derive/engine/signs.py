@@ -29,7 +29,7 @@ def _scalar_sign(c: Expr, algebra: Algebra) -> Sign:
     def sign(factor: Expr) -> Sign:
         if is_positive(factor):
             return Sign.DEFINITE
-        if nt.is_inner_product(inner := algebra.meaning.get(factor)):
+        if nt.is_inner_product(inner := algebra.meaning.get(factor, factor)):
             return min(_word_sign(inner.arg.args, algebra), Sign.SEMIDEFINITE)
         return Sign.SEMIDEFINITE if factor.is_Pow and factor.exp.is_even else Sign.UNKNOWN
 

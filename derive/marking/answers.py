@@ -14,6 +14,7 @@ from ..language import notation as nt
 from ..language.objective import Formula, as_text, listed
 from ..language.parsing import parse
 from ..language.printing import math
+from ..language.scope import Scope
 from ..verify.checks import counterexample
 from ..verify.evaluate import STEP, Undefined, entries, evaluate, nudged
 from ..verify.landscape import Kind
@@ -32,7 +33,7 @@ CHECKED = "It agrees with the loss on random exact rationals, at every size trie
 def mark_answers(
     survey: Survey, given: Answers, judge: Callable[[Survey, dict[Expr, Expr]], Mark]
 ) -> Mark:
-    by_unknown = _by_unknown(survey, given)
+    by_unknown = _by_unknown(survey, given, gradients=judge is judge_gradient)
     # In w = A = B both forms are marked.
     for index in range(max(map(len, by_unknown.values()))):
         texts = {u: forms[index % len(forms)] for u, forms in by_unknown.items()}
@@ -65,7 +66,14 @@ def shape_clash(error: ShapeError) -> Mark:
     )
 
 
-def _by_unknown(survey: Survey, given: Answers) -> dict[Expr, list[str]]:
+def _subject(name: str, scope: Scope, gradients: bool) -> Expr | None:
+    """The unknown that the left side speaks of: w, w_ridge, or for a gradient ∇_w L."""
+    if (subject := named(name, scope)) is None:
+        return parse(without_label(name, scope)[0], scope)
+    return subject.wrt if gradients and subject.order == 1 and subject.of is None else None
+
+
+def _by_unknown(survey: Survey, given: Answers, gradients: bool) -> dict[Expr, list[str]]:
     scope, unknowns = survey.objective.scope, survey.objective.unknowns
     if isinstance(given, Mapping):
         given = [f"{name} = {as_text(answer)}" for name, answer in given.items()]
@@ -73,13 +81,7 @@ def _by_unknown(survey: Survey, given: Answers) -> dict[Expr, list[str]]:
     for text in map(as_text, listed(given)):
         name, *forms = equated(text)
         if forms:
-            subject = named(name, scope)
-            is_gradient = subject is not None and subject.order == 1 and subject.of is None
-            u = (
-                subject.wrt
-                if subject and is_gradient
-                else parse(without_label(name, scope)[0], scope)
-            )
+            u = _subject(name, scope, gradients)
         elif len(unknowns) > 1:
             raise InputError(f"say which unknown each answer is for, as in {unknowns[0]}=FORMULA")
         else:
@@ -137,8 +139,9 @@ def judge_minimizer(survey: Survey, answers: dict[Expr, Expr]) -> Mark:
         return Mark(
             False, ("This is not solved yet: it still depends on ", math(error.args[1][0]), ".")
         )
-    for u, v in ((u, v) for u in answers for v in needs[u] if v not in answers):
-        raise InputError(f"the answer for {u} depends on {v}; give an answer for {v} too")
+    for u in answers:
+        for v in set(needs[u]) - set(answers):
+            raise InputError(f"the answer for {u} depends on {v}; give an answer for {v} too")
     if survey.restricted:
         raise InputError(
             f"cannot mark a minimizer: a declared property restricts {survey.restricted[0]}"

@@ -1,6 +1,6 @@
 """Finding the first wrong line of a worked solution."""
 
-import math
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,7 +14,7 @@ from ..engine.survey import Survey
 from ..errors import InputError, ShapeError
 from ..language import notation as nt
 from ..language.parsing import parse, parse_equation
-from ..language.printing import math as printed
+from ..language.printing import math
 from ..language.scope import Scope, is_size, spelled_out
 from ..steps import Statement, Step
 from ..verify.checks import Evidence
@@ -45,7 +45,7 @@ def mark_steps(survey: Survey, text: str) -> Mark:
         marks.append(_first_wrong(survey, solution, scope))
         if marks[-1].correct:
             break
-    return max(marks, key=lambda mark: mark.line or math.inf)
+    return max(marks, key=lambda mark: mark.line or float("inf"))
 
 
 def _without_labels(solution: list[list[Side]], scope: Scope) -> list[list[Side]]:
@@ -69,7 +69,7 @@ def _readings(survey: Survey) -> Iterator[Scope]:
 
 
 def _called(name: str, value: Expr) -> Expr:
-    shown = printed(nt.symbol(name, nt.shape(value)))
+    shown = math(nt.symbol(name, nt.shape(value)))
     return nt.alias(value, shown.latex, shown.text)
 
 
@@ -96,7 +96,7 @@ def _first_wrong(survey: Survey, solution: list[list[Side]], scope: Scope) -> Ma
             raise InputError(f"line {line}: {error}") from None
     for definition, line in unused.items():
         raise InputError(
-            f"line {line} defines {printed(definition).text}, which is never used; the unknowns "
+            f"line {line} defines {math(definition).text}, which is never used; the unknowns "
             f"are {', '.join(map(str, scope.unknowns))}"
         )
     return Mark(True, (_HOLDS, *caveat(survey)))
@@ -129,7 +129,7 @@ def _defining(scope: Scope, name: str, text: str) -> Scope:
 def _equations(chain: list[Side], scope: Scope) -> Iterator[tuple[int, str, str]]:
     """Each two neighbors. In ∇L = a = b, b too is a formula for the gradient; after "= 0" not."""
     subject = None
-    for left, right in zip(chain, chain[1:], strict=False):
+    for left, right in itertools.pairwise(chain):
         yield right.line, left.text, right.text
         if subject and left.text != "0":
             yield right.line, subject, right.text
@@ -169,7 +169,7 @@ def _meaning(survey: Survey, name: Named, with_multipliers: bool) -> Expr:
         return nt.add(loss, *survey.multiplier_terms) if with_multipliers else loss
     if u not in survey.objective.unknowns:
         if name.of is not None or not u.has(*survey.multipliers):
-            raise InputError(f"{printed(u).text} is not an unknown")
+            raise InputError(f"{math(u).text} is not an unknown")
         return nt.zeros(nt.shape(u))  # The constraint holds.
     if name.order == 2:
         if u != sole_vector(survey):
