@@ -62,6 +62,11 @@ class Polynomial:
     def equals(self, other: "Polynomial") -> bool:
         return self.shape == other.shape and set(self.terms) == set(other.terms)
 
+    def penalties_last(self) -> "Polynomial":
+        """Books write XᵀX + λI, in whatever order the loss has its terms."""
+        terms = sorted(self.terms, key=lambda term: _is_weighted(term.coefficient))
+        return Polynomial(tuple(terms), self.shape)
+
     def lead(self) -> Expr:
         """The scalar to divide by so that the first matrix stands alone. It is never zero."""
         first = min(

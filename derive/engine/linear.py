@@ -26,7 +26,7 @@ def rearranged(zero: Polynomial, u: Expr, algebra: Algebra) -> tuple[Polynomial,
     left = Polynomial(tuple(with_u), zero.shape)
     right = Polynomial(tuple(t for t in zero.terms if t not in with_u), zero.shape)
     lead = left.lead() if with_u else S.One
-    return left.divided(lead), right.divided(-lead)
+    return left.divided(lead).penalties_last(), right.divided(-lead)
 
 
 def collect(left: Polynomial, u: Expr, right: Polynomial, algebra: Algebra) -> Linear | None:

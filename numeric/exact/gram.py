@@ -3,6 +3,7 @@
 The sum is exact, so it is the same in any order, on any number of threads or workers.
 """
 
+import collections
 import functools
 import operator
 import os
@@ -78,7 +79,12 @@ def _in_threads(work: Callable[[int], Exact], starts: range) -> Iterator[Exact]:
 
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
     with _blas_threads, threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(work, starts)
+        # A short queue keeps the memory bounded, and leaves little to wait for after Ctrl-C.
+        queue = collections.deque(pool.submit(work, start) for start in starts[: 2 * threads])
+        for start in starts[2 * threads :]:
+            yield queue.popleft().result()
+            queue.append(pool.submit(work, start))
+        yield from (future.result() for future in queue)
 
 
 def _on_workers(parts: Sequence[Any]) -> Exact:

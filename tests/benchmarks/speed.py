@@ -1,0 +1,141 @@
+"""The figures of docs/performance.md, each as a ratio to a peer in the same run.
+
+    python tests/benchmarks/speed.py [WORD…]
+
+With words, only the rows whose names hold one are run. It needs the `test` extra.
+"""
+
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import timeit
+import tracemalloc
+from pathlib import Path
+
+import flint
+import mpmath
+import numpy as np
+
+import numeric
+from numeric.data.gallery import graded
+from numeric.report.sweeps import environment
+
+STATSMODELS = """
+import sys, pandas, statsmodels.api as sm
+table = pandas.read_csv(sys.argv[1])
+print(sm.OLS(table.iloc[:, -1], sm.add_constant(table.iloc[:, :-1])).fit().params)
+"""
+
+
+def seconds(work):
+    """The best of several runs, or of one if that is long."""
+    first = timeit.timeit(work, number=1)
+    repeats = 0 if first > 10 else 2 if first > 0.1 else 30
+    return min([first, *timeit.repeat(work, number=1, repeat=repeats)])
+
+
+def python(*arguments):
+    return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+
+
+def problem(n, k):
+    found = graded(n, k, kappa=1e12, residual=1e-3)
+    return found.features, found.target[:, 0]
+
+
+def by_mpmath(X, y):
+    with mpmath.workdps(50):
+        mpmath.qr_solve(mpmath.matrix(X.tolist()), mpmath.matrix(y.tolist()))
+
+
+def by_arb(X, y):
+    """The normal equations in balls, with the bits that 50 digits take at κ² = 1e24."""
+    flint.ctx.prec = 280
+    A, b = flint.arb_mat(X.tolist()), flint.arb_mat(y[:, None].tolist())
+    (A.transpose() * A).solve(A.transpose() * b)
+
+
+def by_lstsq(X, y):
+    np.linalg.lstsq(X, y)
+
+
+def reference(n, k, **peers):
+    X, y = problem(n, k)
+    times = {name: seconds(lambda peer=peer: peer(X, y)) for name, peer in peers.items()}
+    return seconds(lambda: numeric.reference(X, y)), times
+
+
+def dual_form():
+    X, y = problem(100_000, 50)
+    X, y = X.T.copy(), y[:50]
+    ours = seconds(lambda: numeric.reference(X, y, lam="1e-30"))
+    return ours, {"lstsq": seconds(lambda: by_lstsq(X, y))}
+
+
+def table():
+    with tempfile.TemporaryDirectory() as folder:
+        path, header = Path(folder, "table.csv"), ",".join(f"c{j}" for j in range(21))
+        np.savetxt(
+            path, np.column_stack(problem(100_000, 20)), "%.17g", ",", header=header, comments=""
+        )
+        ours = seconds(python("-m", "numeric", "compare", path, "--no-intercept"))
+        return ours, {"pandas and statsmodels": seconds(python("-c", STATSMODELS, path))}
+
+
+def more_rows(work):
+    small, large = problem(50_000, 20), problem(500_000, 20)
+    return seconds(lambda: work(*large)), {"a tenth of the rows": seconds(lambda: work(*small))}
+
+
+def command(*arguments):
+    return seconds(python("-m", *arguments)), {
+        "import sympy": seconds(python("-c", "import sympy"))
+    }
+
+
+def megabytes():
+    with tempfile.TemporaryDirectory() as folder:
+        X = np.lib.format.open_memmap(Path(folder, "X.npy"), "w+", float, (4_000_000, 20))
+        for start in range(0, len(X), 100_000):
+            X[start : start + 100_000] = np.random.default_rng(start).normal(size=(100_000, 20))
+        tracemalloc.start()
+        numeric.reference(X, X[:, 0])
+        return tracemalloc.get_traced_memory()[1] / 1e6
+
+
+DUAL = "X.T @ inv(X @ X.T + n * lam * eye(n)) @ y"
+ROWS = {
+    "reference, 2,000 × 20": lambda: reference(
+        2000, 20, mpmath=by_mpmath, Arb=by_arb, lstsq=by_lstsq
+    ),
+    "reference, 1,000,000 × 20": lambda: reference(1_000_000, 20, lstsq=by_lstsq),
+    "reference, 200,000 × 50": lambda: reference(200_000, 50, Arb=by_arb, lstsq=by_lstsq),
+    "reference, 5,000 × 500": lambda: reference(5000, 500, Arb=by_arb, lstsq=by_lstsq),
+    "reference, 50 × 100,000 with Ridge": dual_form,
+    "compare, a CSV of 100,000 × 20": table,
+    "compare, 500,000 × 20": lambda: more_rows(lambda X, y: repr(numeric.compare(X, y))),
+    "audit, 500,000 × 20": lambda: more_rows(
+        lambda X, y: repr(numeric.audit(np.linalg.lstsq(X, y, 1e-6)[0], X, y))
+    ),
+    "derive show ridge": lambda: command("derive", "show", "ridge"),
+    "derive show constrained": lambda: command("derive", "show", "constrained"),
+    "derive check ridge": lambda: command("derive", "check", "ridge", "--minimizer", DUAL),
+}
+
+
+def main(words):
+    print(f"{platform.machine()}, {os.cpu_count()} cores, {environment()}\n")
+    print("| Work | Seconds | Time as a multiple of a peer's |\n|---|--:|---|")
+    for name, measure in ROWS.items():
+        if not words or any(word in name for word in words):
+            ours, peers = measure()
+            ratios = "; ".join(f"{ours / time:.2g} × {peer}" for peer, time in peers.items())
+            print(f"| {name} | {ours:.2g} | {ratios} |", flush=True)
+    if not words:
+        print(f"\nExtra memory for a mapped array of 640 MB: {megabytes():.0f} MB")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

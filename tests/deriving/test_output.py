@@ -1,0 +1,98 @@
+"""How a derivation is shown and saved."""
+
+import functools
+import os
+import re
+
+import pytest
+
+import derive
+from derive.catalog import CATALOG
+from derive.document import latex, output
+from derive.document.blocks import Document, Heading, Listing, Paragraph, Table
+
+derivation = functools.cache(derive.minimize)
+HOSTILE = r"<script>&$x_1^2$ \input{x} % # [red] | `a` *b* Цена" + "\x1b[2J"
+
+
+def test_every_catalog_entry_compiles_within_the_margins(pdflatex):
+    blocks = [block for name in CATALOG for block in derivation(name)._document().blocks]
+    pdflatex(latex.render(Document("The catalog", blocks), standalone=True))
+
+
+@pytest.mark.parametrize("name", CATALOG)
+def test_a_catalog_entry_reads_like_a_textbook(name):
+    found = derivation(name)
+
+    assert not re.search(r"[+-] -|[+−] −| \(\w\)", found.latex() + repr(found))
+    assert all(step.rule and step.latex for step in found.steps)
+
+
+def test_ridge_is_printed_with_its_gram_matrix_first():
+    assert "w = (XᵀX + nλI)⁻¹Xᵀy" in repr(derivation("ridge"))
+    assert r"(X^\top X + n \lambda I)^{-1} X^\top y" in derivation("ridge")._repr_latex_()
+
+
+def test_the_step_that_inverts_says_what_it_assumes():
+    assumed = [text for step in derivation("ols").steps for text in step.assumes]
+    assert assumed == ["X has independent columns, which needs n ≥ k"]
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("a.tex", r"\documentclass"), ("a.md", "# "), ("a.HTML", "<!DOCTYPE"), ("a.json", "{")],
+)
+def test_the_extension_picks_the_format(run, tmp_path, name, start):
+    assert run("derive show ols -o", name).out == ""
+    assert (tmp_path / name).read_text(encoding="utf-8").startswith(start)
+
+
+def test_printed_latex_is_a_fragment_unless_it_is_standalone(run):
+    assert "documentclass" not in run("derive show ols --format latex").out
+    assert "documentclass" in run("derive show ols --format latex --standalone").out
+
+
+def test_an_unknown_name_lists_the_choices(run):
+    assert "ridge-sum" in run("derive show rigde").err
+    assert ".tex" in run("derive show ols -o a.docx").err
+    assert [entry["name"] for entry in run("derive list --format json").json["losses"]] == [
+        *CATALOG
+    ]
+
+
+def test_a_failed_run_leaves_the_output_file_as_it_was(run, tmp_path, monkeypatch):
+    def disk_full(*_):
+        raise OSError("the disk is full")
+
+    (tmp_path / "kept.tex").write_text("mine")
+    assert run("derive show 'sumsq(' -o kept.tex").status == 2
+    monkeypatch.setattr(os, "replace", disk_full)
+    assert run("derive show ols -o kept.tex").status == 2
+
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_an_input_is_never_overwritten(run, tmp_path):
+    (tmp_path / "steps.tex").write_text("w = w")
+
+    assert run("derive check ols --steps steps.tex -o steps.tex").status == 2
+    assert (tmp_path / "steps.tex").read_text() == "w = w"
+
+
+@pytest.fixture
+def hostile():
+    table = Table([HOSTILE], [[HOSTILE]], "l")
+    blocks = [Heading(HOSTILE), Paragraph(HOSTILE), table, Listing("{a_b} \\ # $")]
+    return Document(HOSTILE, blocks, records=[{"name": "=1+1", "value": "-1.5e3"}])
+
+
+def test_users_text_stays_text_in_latex(hostile, pdflatex):
+    pdflatex(output.render(hostile, "latex", standalone=True))
+
+
+def test_users_text_stays_text_in_the_other_formats(hostile):
+    assert "<script>" not in output.render(hostile, "html")
+    assert "<script>" not in output.render(hostile, "markdown")
+    assert "\x1b" not in output.render(hostile, "text")
+    assert output.render(hostile, "text").count("[red]") == 5
+    assert output.render(hostile, "csv") == "name,value\n'=1+1,-1.5e3\n"

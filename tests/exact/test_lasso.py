@@ -1,0 +1,66 @@
+"""The exact Lasso, against its optimality conditions."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from sklearn.linear_model import Lasso
+
+import numeric
+import oracle
+from numeric.data.arrays import from_arrays
+
+
+def is_optimal(w, X, y, lam, intercept):
+    X, n = oracle.fractions(X), len(X)
+    residual = y - X @ w[intercept:] - sum(w[:intercept])
+    pulls = 2 * X.T @ residual / n
+    return (not intercept or residual.sum() == 0) and all(
+        pull == lam * np.sign(x) if x else abs(pull) <= lam
+        for pull, x in zip(pulls, w[intercept:], strict=True)
+    )
+
+
+@settings(max_examples=150)
+@given(
+    arrays(
+        int,
+        st.tuples(st.integers(1, 6), st.integers(2, 6)),
+        elements=st.integers(-3, 3),
+        fill=st.nothing(),
+    ),
+    st.sampled_from([Fraction(1, 100), Fraction(1, 2), Fraction(2)]),
+    st.booleans(),
+)
+def test_the_reference_meets_the_optimality_conditions_exactly(Z, lam, intercept):
+    X, y = Z[:, :-1], oracle.fractions(Z[:, -1])
+    problem = replace(from_arrays(X, y, lam, intercept), lasso=True)
+    w = np.array(problem.solution.w.fractions())
+
+    assert is_optimal(w, X, y, lam, intercept)
+    assert (
+        not is_optimal(w + Fraction(1, 10**30), X, y, lam, intercept) or not problem.solution.unique
+    )
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_coordinate_descent_and_scikit_learn_reach_the_reference_with_its_zeros(intercept):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 4))
+    y = X @ [3, 0, -2, 0] + intercept + rng.normal(size=30) / 10
+    theirs = Lasso(alpha=0.25, fit_intercept=intercept, tol=1e-14).fit(X, y).coef_
+
+    found = numeric.compare(X, y, lasso=0.5, intercept=intercept)
+
+    assert oracle.digits(theirs, found.reference[intercept:]) > 9
+    assert found.solvers[0].digits > 12
+    assert found.reference[-1] == found.solvers[0].coefficients[-1] == 0
+
+
+def test_equal_columns_make_the_lasso_not_unique():
+    found = numeric.compare([[1, 1], [2, 2], [3, 3]], [1, 2, 4], lasso=0.1)
+    assert "need not be unique" in repr(found)
