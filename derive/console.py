@@ -1,6 +1,7 @@
 """What the two commands share: output options, exit status, and errors without a traceback."""
 
 import functools
+import gc
 import io
 import os
 import sys
@@ -69,6 +70,7 @@ def _check_destination(path: Path | None, name: str, given: dict[str, Any]) -> N
 
 
 def run(group: click.Group, name: str) -> None:
+    gc.set_threshold(500_000)  # Else the collector walks a large table again and again.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

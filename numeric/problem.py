@@ -10,11 +10,22 @@ import numpy as np
 from derive.errors import InputError
 
 from . import limits
-from .exact.gram import NotFinite, gram, is_dask
+from .exact.gram import gram, is_dask
 from .exact.lasso import lasso
 from .exact.least_squares import Solution, by_dual_form, weights
 from .exact.linear import completed, null_space
-from .exact.rational import Array, Exact, dense, exact, fits_float64, from_fractions, joined, ones
+from .exact.rational import (
+    Array,
+    Exact,
+    NotFinite,
+    dense,
+    exact,
+    finite,
+    fits_float64,
+    from_fractions,
+    joined,
+    ones,
+)
 
 _WORKING_DIGITS = 30  # The diagnoses need these, however few are asked for.
 
@@ -90,7 +101,7 @@ class Problem:
         digits = max(self.digits, _WORKING_DIGITS)
         if self.k > self.n and not self.lasso and self.features.shape[1]:
             try:
-                y = exact(_finite(self.target))[:, 0]
+                y = exact(finite(self.target))[:, 0]
                 return by_dual_form(self.features, y, self.lam, self.intercept, digits)
             except NotFinite:
                 raise self._not_finite() from None
@@ -127,8 +138,8 @@ class Problem:
         try:
             parts = [
                 np.ones((self.n, int(self.intercept))),
-                _finite(self.features),
-                _finite(self.target),
+                finite(self.features),
+                finite(self.target),
             ]
         except NotFinite:
             raise self._not_finite() from None
@@ -154,11 +165,3 @@ class Problem:
                     what = "NaN" if np.isnan(block[i, j]) else "infinity"
                     return InputError(f"{name} is not finite: {what} in row {start + i}{column}")
         return InputError("X or y is not finite: it holds NaN or infinity")
-
-
-def _finite(A: Any) -> Any:
-    if isinstance(A, Exact):
-        return A
-    if not np.isfinite(A := dense(A)).all():
-        raise NotFinite
-    return A

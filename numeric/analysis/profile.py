@@ -50,4 +50,4 @@ class Profile:
 
     @cached_property
     def surviving_digits(self) -> float:
-        return sensitivity.surviving_digits(self.data)
+        return sensitivity.surviving_digits(self.data, self.float64.stored)

@@ -1,6 +1,7 @@
 """How far the exact answer moves when the data move. No arithmetic cures this error."""
 
 import statistics
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,9 +36,12 @@ def digits_of_errors(problem: Problem) -> int:
     return 30 if problem.k <= EXACT_UP_TO else 12
 
 
-def surviving_digits(data: Dataset, seed: int = 0) -> float:
+def surviving_digits(data: Dataset, stored: Problem, seed: int = 0) -> float:
     """The digits of the exact answer that survive when each measured value moves by half a unit
     of its last written place, up or down at random. An estimate: the median of a few trials."""
+    fits = data.degree == 1 and all(writing.most_digits <= 17 for writing in data.writings)
+    if fits and stored.solution.rank == data.problem.solution.rank:
+        data = replace(data, measured=stored)  # Floats are as sensitive then, and far quicker.
     problem, rng = data.problem, np.random.default_rng(seed)
     trials = 5 if problem.n * problem.k <= _FEW_CELLS and problem.k <= EXACT_UP_TO else 1
     return statistics.median(digits(data.moved(rng).solution.w, problem) for _ in range(trials))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .. import limits
-from ..exact.rational import Exact
+from ..exact.rational import Array, Exact
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "—", "<na>", "#н/д"}
 MARKS = {"point": ".", "comma": ","}
@@ -65,19 +65,25 @@ def past_limit(number: str) -> str | None:
     return "it is beyond the range of float64" if np.isinf(float(number)) else None
 
 
-def exact_column(numbers: Sequence[str]) -> Exact:
-    """Plain decimal texts as one column."""
-    text = np.array(numbers, np.bytes_)
-    mantissas, _, exponents = np.char.partition(
-        np.char.lower(text) if "E" in "".join(numbers) else text, b"e"
-    ).T
-    point = np.char.find(mantissas, b".")
-    places = np.where(point < 0, 0, np.char.str_len(mantissas) - point - 1)
-    scientific = np.flatnonzero(exponents != b"")
-    places[scientific] -= exponents[scientific].astype(int)
-    most = max(int(places.max()), 0)
-    powers = np.array([10**i for i in range(most - places.min() + 1)], object)
-    whole = np.array(
-        list(map(int, b" ".join(mantissas.tolist()).replace(b".", b"").split())), object
-    )
-    return Exact((whole * powers[most - places])[:, None], 10**most)
+def exact_table(columns: Sequence[Sequence[str]]) -> Exact:
+    """Columns of plain decimal text, side by side."""
+    parts = list(map(_digits_and_places, columns))
+    most = max(0, *(int(places.max()) for _, places in parts))
+    least = min(int(places.min()) for _, places in parts)
+    powers = np.array([10**i for i in range(most - least + 1)], object)
+    return Exact(np.array([digits * powers[most - places] for digits, places in parts]).T, 10**most)
+
+
+def _digits_and_places(numbers: Sequence[str]) -> tuple[Array, Array]:
+    """1.25e-3 is 125 with 5 decimal places. The whole column is searched at once, for speed."""
+    text = " ".join(numbers).encode().lower() + b" "
+    ends, points, marks = (np.flatnonzero(np.frombuffer(text, "u1") == c) for c in b" .e")
+    with_point, with_exponent = np.searchsorted(ends, points), np.searchsorted(ends, marks)
+    ends[with_exponent] = marks
+    places = np.zeros(len(numbers), int)
+    places[with_point] = ends[with_point] - points - 1
+    words = text.replace(b".", b"").replace(b"e", b" ").split()
+    integers = np.fromiter(map(int, words), object, len(words))
+    exponents = with_exponent + np.arange(1, len(marks) + 1)
+    places[with_exponent] -= integers[exponents].astype(int)
+    return np.delete(integers, exponents), places

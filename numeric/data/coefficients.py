@@ -36,7 +36,7 @@ def read_coefficients(data: bytes, columns: Sequence[str]) -> Exact:
         ["coefficient"], [[row[-1] for _, row in numbered]], [line for line, _ in numbered], []
     )
     mark = decimal_mark(grid, [0], separator)
-    return cells.exact_column(numbers_in(grid, 0, mark))[:, 0]
+    return cells.exact_table([numbers_in(grid, 0, mark)])[:, 0]
 
 
 def _rows(data: bytes) -> tuple[list[tuple[int, list[str]]], str]:

@@ -7,16 +7,16 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..exact.rational import from_fractions, joined
+from ..exact.rational import from_fractions
 from ..problem import Problem
-from .cells import exact_column
+from .cells import exact_table
 from .dataset import Dataset, writing_of
 
 
 def _table(columns: Mapping[str, Sequence[str]]) -> Dataset:
     """From decimal text, as if read from a file; the last column is the target."""
     *names, target = columns
-    Z = joined([exact_column(column) for column in columns.values()])
+    Z = exact_table(list(columns.values()))
     problem = Problem(Z[:, :-1], Z[:, -1:], intercept=True, names=tuple(names))
     return Dataset(problem, target=target, writings=list(map(writing_of, columns.values())))
 

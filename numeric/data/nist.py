@@ -4,9 +4,8 @@ import re
 
 from derive.errors import InputError
 
-from ..exact.rational import joined
 from ..problem import Problem
-from .cells import exact_column
+from .cells import exact_table
 from .dataset import Certified, Dataset, writing_of
 from .layout import Grid
 from .tables import numbers_in
@@ -36,7 +35,7 @@ def read_nist(text: str, title: str) -> Dataset:
         names, [list(column) for column in zip(*rows.values(), strict=True)], list(rows), []
     )
     texts = [numbers_in(grid, j, ".") for j in [*range(1, len(names)), 0]]
-    Z = joined([exact_column(column) for column in texts])
+    Z = exact_table(texts)
     intercept = certified[0][0] == "0"
     degree, extra = divmod(len(certified) - intercept, max(len(names) - 1, 1))
     if extra or not degree or len(names) < 2:

@@ -10,7 +10,7 @@ import numpy as np
 from derive.errors import InputError, unknown_name
 
 from .. import limits
-from ..exact.rational import Exact, joined
+from ..exact.rational import Exact
 from ..problem import Problem
 from . import cells
 from .dataset import Dataset, writing_of
@@ -43,7 +43,7 @@ def read_table(data: bytes, title: str, how: Reading) -> Dataset:
         notes += [f"Left out {lines_text(dropped)}, for a missing cell."] if dropped else []
     mark = cells.MARKS[how.decimal] if how.decimal else decimal_mark(grid, used, rows.separator)
     texts = [numbers_in(grid, j, mark) for j in used]
-    Z = joined([cells.exact_column(column) for column in texts])
+    Z = cells.exact_table(texts)
     *names, target = (grid.names[j] for j in used)
     form = rows.form + ", with decimal commas" * (mark == ",")
     return Dataset(

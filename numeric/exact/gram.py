@@ -16,17 +16,13 @@ import numpy as np
 
 from ..progress import track
 from . import integers
-from .rational import Exact, dense, exact, fits_float64, joined
+from .rational import Exact, dense, exact, finite, fits_float64, joined
 from .slices import BLOCK, MOST_ROWS, float_gram
 
 _CHUNK_CELLS = 2**23
 _NARROW = 128  # Up to this many columns, BLAS gains less from its threads than we do from ours.
 _MOST_THREADS = 8
 _blas_threads = threading.Lock()
-
-
-class NotFinite(ValueError):
-    """An entry is NaN or infinite."""
 
 
 def is_dask(A: Any) -> bool:
@@ -60,18 +56,10 @@ def _chunk_gram(parts: list[Any]) -> Exact:
         for start in range(0, Zt.shape[1], BLOCK // 2):  # Transposing in cache is twice as quick.
             rows = slice(start, start + BLOCK // 2)
             np.concatenate([part[rows].T for part in parts], out=Zt[:, rows])
-        _require_finite(Zt)
         return float_gram(Zt)
-    for part in parts:
-        _require_finite(part)
-    Z = joined([exact(part) for part in parts])
+    Z = joined([exact(finite(part)) for part in parts])
     blocks = (Z.top[start : start + BLOCK] for start in range(0, len(Z), BLOCK))
     return _total(Exact(integers.square(block), Z.bottom**2) for block in blocks)
-
-
-def _require_finite(A: Any) -> None:
-    if not isinstance(A, Exact) and not np.isfinite(A).all():
-        raise NotFinite
 
 
 def _in_threads(work: Callable[[int], Exact], starts: range) -> Iterator[Exact]:

@@ -37,9 +37,12 @@ def completed(A: Exact, N: Exact) -> Exact:
 
 def solve(A: Exact, B: Exact) -> Exact:
     """A⁻¹B, exactly."""
-    right = fmpz_mat(B.top.reshape(len(B), -1).tolist())
-    top, bottom = fmpz_mat(A.top.tolist()).solve(right).numer_denom()
-    return Exact(_array(top).reshape(B.shape) * A.bottom, int(bottom) * B.bottom)
+    # Reducing [A B] is quicker than FLINT's solve, several times so for a small A.
+    echelon, scale, _ = fmpz_mat(np.column_stack([A.top, B.top]).tolist()).rref()
+    if not echelon[len(A) - 1, len(A) - 1]:
+        raise ZeroDivisionError("the matrix is singular")
+    top = _array(echelon)[:, len(A) :].reshape(B.shape) * (A.bottom if scale > 0 else -A.bottom)
+    return Exact(top, abs(int(scale)) * B.bottom)
 
 
 def enclosures(A: Exact, b: Exact, digits: int, exactly: bool) -> Iterator[tuple[Exact, Exact]]:

@@ -13,6 +13,10 @@ from . import integers
 Array = np.ndarray
 
 
+class NotFinite(ValueError):
+    """An entry is NaN or infinite."""
+
+
 @dataclass(frozen=True, eq=False)
 class Exact:
     """`top` is an object array of Python integers, all over the one positive `bottom`."""
@@ -114,6 +118,13 @@ def dense(A: Any) -> Array:
     return A.toarray() if hasattr(A, "toarray") else np.asarray(A)
 
 
+def finite(A: Any) -> Any:
+    """A as a dense array, unless it is Exact. Raises NotFinite."""
+    if not isinstance(A, Exact) and not np.isfinite(A := dense(A)).all():
+        raise NotFinite
+    return A
+
+
 def fits_float64(A: Array | Exact) -> bool:
     if isinstance(A, Exact):
         return False
@@ -125,7 +136,8 @@ def fits_float64(A: Array | Exact) -> bool:
 def joined(parts: Sequence[Exact]) -> Exact:
     """Vectors end to end, or matrices side by side."""
     bottom = math.lcm(*(part.bottom for part in parts))
-    return Exact(np.hstack([part.over(bottom) for part in parts]), bottom)
+    # A column's integers were made together, so keeping them together spares the cache.
+    return Exact(np.concatenate([part.over(bottom).T for part in parts]).T, bottom)
 
 
 def ones(*shape: int) -> Exact:

@@ -8,7 +8,7 @@ Scale each variable by a power of two, to below 2²¹. Round to integers, multip
 import numpy as np
 
 from . import integers
-from .rational import Array, Exact, exact
+from .rational import Array, Exact, exact, finite
 
 BLOCK = 2048
 MOST_ROWS = 8 * BLOCK  # 8 blocks × 12 slices × 2⁵³ stays within int64
@@ -18,8 +18,8 @@ _DEPTHS = (3, 5, 12)
 
 
 def float_gram(Zt: Array) -> Exact:
-    """ZᵀZ, from a finite float64 array Zᵀ with at most MOST_ROWS rows of Z as its columns."""
-    largest = np.maximum(Zt.max(axis=1), -Zt.min(axis=1))
+    """ZᵀZ, from a float64 array Zᵀ with at most MOST_ROWS rows of Z as its columns."""
+    largest = finite(np.maximum(Zt.max(axis=1), -Zt.min(axis=1)))
     # The floor keeps the scale of a subnormal variable finite.
     exponents = np.maximum(np.frexp(largest)[1], -1000) - _FIRST_BITS
     levels: list[Array] = []
@@ -69,9 +69,11 @@ def _sliced(Zt: Array, exponents: Array, depth: int) -> tuple[Array, Array]:
 
 
 def _assembled(levels: list[Array], exponents: Array) -> Exact:
-    total = levels[0].astype(object)
+    i, j = np.triu_indices(len(exponents))  # The matrix is symmetric.
+    total = levels[0][i, j].astype(object)
     for level in levels[1:]:
-        total = (total << _STEP_BITS) + level.astype(object)
-    shifts = np.add.outer(exponents, exponents) - _STEP_BITS * (len(levels) - 1)
-    lowest = min(int(shifts.min()), 0)
-    return Exact(total << (shifts - lowest).astype(object), 1 << -lowest)
+        total = (total << _STEP_BITS) + level[i, j].astype(object)
+    shifts = exponents[i] + exponents[j] - _STEP_BITS * (len(levels) - 1)
+    lowest, top = min(int(shifts.min()), 0), np.empty(levels[0].shape, object)
+    top[i, j] = top[j, i] = total << (shifts - lowest).astype(object)
+    return Exact(top, 1 << -lowest)

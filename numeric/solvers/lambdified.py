@@ -19,7 +19,7 @@ from derive.language.scope import is_size
 
 from .. import limits
 from ..data.arrays import matrix
-from ..exact.rational import Array, Exact, dense
+from ..exact.rational import Array, NotFinite, finite
 from .arithmetic import Arithmetic, Breakdown, named
 from .factorizations import inverse
 
@@ -144,10 +144,10 @@ def _bound(
 
 
 def _stored(value: Any, symbol: sympy.Expr, a: Arithmetic) -> Array:
-    A = matrix(value if nt.is_matrix(symbol) else [value], symbol.name)
-    if not isinstance(A, Exact) and not np.isfinite(dense(A)).all():
-        raise InputError(f"{symbol.name} is not finite: it holds NaN or infinity")
-    stored = a.array(A)
+    try:
+        stored = a.array(finite(matrix(value if nt.is_matrix(symbol) else [value], symbol.name)))
+    except NotFinite:
+        raise InputError(f"{symbol.name} is not finite: it holds NaN or infinity") from None
     if symbol.is_positive and not nt.is_matrix(symbol) and (stored < 0).any():
         raise InputError(f"{symbol.name} must not be negative")
     return stored.T if nt.shape(symbol)[0] == 1 and stored.shape[1] == 1 else stored
