@@ -30,6 +30,6 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
             f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or cp1251"
         ) from None
     best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
-    if best is None:
+    if best is None or "\0" in str(best):
         raise InputError(f"the file is not text in {' or '.join(encodings)}; name its --encoding")
     return str(best), best.encoding.replace("_", "-")

@@ -80,6 +80,16 @@ def residual_norm(problem: Problem) -> Any:
     return WIDE.sqrt(wide(problem.yty + (w @ (problem.A @ w - problem.Xty * 2)).value()))
 
 
+def theta_and_eta(problem: Problem, found: Conditioning) -> tuple[Any, Any] | None:
+    """Trefethen and Bau's angle between y and Xw, and their ‖X‖‖w‖/‖Xw‖, without a penalty."""
+    w = problem.solution.w
+    fitted = WIDE.sqrt(wide((w @ problem.XtX @ w).value()))
+    if problem.lam or not fitted:
+        return None
+    size = found.raw.largest * WIDE.sqrt(wide((w @ w).value()))
+    return WIDE.atan2(residual_norm(problem), fitted), size / fitted
+
+
 def predicted_digits(
     problem: Problem, found: Conditioning, theory: Theory, u: Fraction
 ) -> float | None:

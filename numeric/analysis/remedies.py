@@ -1,8 +1,9 @@
 """What to do about a cause. Each remedy is run on the data, and reports the digits that it got."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
+from itertools import compress
 
 import numpy as np
 import scipy.linalg
@@ -16,7 +17,7 @@ from ..solvers.system import System, stored_in
 from ..solvers.table import SOLVERS
 from .causes import ENOUGH, Cause
 from .digits import digits
-from .neighbors import recoded
+from .neighbors import Recoding, recoded
 from .profile import Profile
 
 
@@ -78,39 +79,25 @@ def _tried(profile: Profile, cause: Cause) -> Iterator[Remedy]:
 def _rescaled(profile: Profile, dropped: float) -> Iterator[Remedy]:
     """Center and scale the columns, and keep a cutoff as high as the one that did the harm."""
     problem, (X, y) = profile.problem, profile.float64.augmented()
-    form, cutoff = (
-        recoded(X, problem.n, center=True, scale=True),
-        max(2 * dropped, 1e-6 * bool(dropped)),
-    )
-    names = np.array(problem.columns, object)
-    off_center = names[abs(form.means) > form.scales]
-    off_scale = names[abs(np.log10(form.scales)) >= 1]
-    parts = [
-        f"{verb} {_some(list(c))}"
-        for verb, c in (("center", off_center), ("scale", off_scale))
-        if len(c)
-    ]
-    if parts:
-        # Only what is named is done.
-        means, scales = (
-            form.means * np.isin(names, off_center),
-            np.where(np.isin(names, off_scale), form.scales, 1),
-        )
-        form = replace(
-            form,
-            X=(X - np.outer(X[:, form.constant or 0], means)) / scales,
-            means=means,
-            scales=scales,
-        )
-        action = " and ".join(parts) + (
-            f", even with a cutoff of {cutoff:.0e}" if cutoff else ", then use the SVD"
-        )
-        yield from _run(
-            action[0].upper() + action[1:],
-            lambda _: form.back(scipy.linalg.lstsq(form.X, y, cond=cutoff)[0]),
-            profile.float64,
-            problem,
-        )
+    form = recoded(X, problem.n, center=True, scale=True)
+    off_center, off_scale = abs(form.means) > form.scales, abs(np.log10(form.scales)) >= 1
+    centered, scaled = (_some(list(compress(problem.columns, c))) for c in (off_center, off_scale))
+    if not centered and not scaled:
+        return
+    # Only what is named is done.
+    means, scales = form.means * off_center, np.where(off_scale, form.scales, 1)
+    moved = (X - np.outer(X[:, form.constant or 0], means)) / scales
+    form = Recoding(moved, means, scales, form.constant)
+    action = f"Center {centered}" if centered else f"Scale {scaled}"
+    if centered and scaled:
+        action = f"Center and scale {scaled}" if centered == scaled else f"{action}; scale {scaled}"
+    cutoff = max(2 * dropped, 1e-6) if dropped else 0
+    action += f", even with a cutoff of {cutoff:.0e}" if cutoff else ", then use the SVD"
+
+    def solve(_: System) -> Array:
+        return form.back(scipy.linalg.lstsq(form.X, y, cond=cutoff)[0])
+
+    yield from _run(action, solve, profile.float64, problem)
 
 
 def _some(names: list[str]) -> str:

@@ -30,20 +30,19 @@ def grid_of(rows: Rows, header_line: int | None = None) -> Grid:
     cells, lines, notes = rows.cells, rows.lines, []
     width, numeric = _typical(cells)
     start, header = _top(rows, width, numeric) if header_line is None else _given(rows, header_line)
-    end = len(cells)
-    while end > start and _is_remark(cells[end - 1], width):
-        end -= 1
-    for where, left in (("above", lines[: start - bool(header)]), ("below", lines[end:])):
-        notes += [f"Left out {lines_text(left)}, {where} the table."] if left else []
+    end = _bottom(rows, start, width)
+    above = [line for i, line in enumerate(lines[:start]) if i != header]
+    for where, left in (("above", above), ("below", lines[end:])):
+        notes += [f"Left out {lines_text(left)}, {where} the data."] if left else []
     if start == end:
         raise InputError("the table has no rows of data")
     columns = _columns(cells[start:end], lines[start:end], width)
-    if not header:
+    if header is None:
         columns = [column for column in columns if any(column)]
         names = [f"x{j}" for j in range(1, len(columns))] + ["y"]
         notes.append(f"There is no header, so the columns are named {_listed(names)}.")
         return Grid(names, columns, lines[start:end], notes)
-    return _named(header, columns, lines[start - 1 : end], notes)
+    return _named(cells[header], columns, [lines[header], *lines[start:end]], notes)
 
 
 def lines_text(lines: Sequence[int]) -> str:
@@ -73,16 +72,35 @@ def _is_remark(row: list[str], width: int) -> bool:
     return lone and not is_number(filled[0]) and sum(map(str.isalpha, filled[0])) > 2
 
 
-def _given(rows: Rows, line: int) -> tuple[int, list[str] | None]:
+def _bottom(rows: Rows, start: int, width: int) -> int:
+    """The index past the last row of data. Remarks may follow, or short text after a gap."""
+    end = len(rows.cells)
+    while end > start:
+        row, set_off = rows.cells[end - 1], rows.lines[end - 1] > rows.lines[end - 2] + 1
+        is_footer = set_off and len(row) < width and _is_remark(row[:1], width)
+        if not (is_footer or _is_remark(row, width)):
+            break
+        end -= 1
+    return end
+
+
+def _is_annotation(row: list[str]) -> bool:
+    """What may stand between a header and its data: units, or a rule of dashes."""
+    filled = list(filter(None, row))
+    marked = all(re.fullmatch(r"\(.*\)|\[.*\]|[-=:+]+", cell) for cell in filled)
+    return marked or len(set(filled)) < len(filled)
+
+
+def _given(rows: Rows, line: int) -> tuple[int, int | None]:
     if not line:
         return 0, None
     if line not in rows.lines:
         raise InputError(f"--header {line}: that line is empty, or past the end")
-    return rows.lines.index(line) + 1, rows.cells[rows.lines.index(line)]
+    return rows.lines.index(line) + 1, rows.lines.index(line)
 
 
-def _top(rows: Rows, width: int, numeric: list[int]) -> tuple[int, list[str] | None]:
-    """The index of the first row of data, and the header."""
+def _top(rows: Rows, width: int, numeric: list[int]) -> tuple[int, int | None]:
+    """The indices of the first row of data and of the header."""
     top = [[cell.strip() for cell in row] for row in rows.cells[:_TOP]]
 
     def numbers(row: list[str]) -> list[bool]:
@@ -105,11 +123,13 @@ def _top(rows: Rows, width: int, numeric: list[int]) -> tuple[int, list[str] | N
     first = next((i for i, row in enumerate(top) if is_data(row)), len(top))
     headers = [i for i in range(first) if is_header(top[i])]
     if headers:
-        return headers[-1] + 1, top[headers[-1]]
+        last = headers[-1]
+        annotated = last - 1 in headers and _is_annotation(top[last])
+        return last + 1, last - (annotated and len(top[last - 1]) == len(top[last]))
     start = next((i for i, row in enumerate(top) if not _is_remark(row, width)), 0)
     row = top[start]
     if row == ["", *map(str, range(width - 1))]:  # pandas, for a frame without names
-        return start + 1, row
+        return start + 1, start
     named = any(not is_number(c) and not is_missing(c) for j, c in enumerate(row) if j in numeric)
     if (named and len(row) == width) or _counts_up(row, top[start + 1 :]):
         raise InputError(f"line {rows.lines[start]} could be a header or data; {_HINT}")
@@ -122,7 +142,7 @@ def _counts_up(row: list[str], below: list[list[str]]) -> bool:
         return False
     run = all(int(b) - int(a) == 1 for a, b in itertools.pairwise(row))
     whole = all(cell.isdigit() for other in below for cell in other)
-    return run and (row[0] == "0" or (len(row) > 2 and (not whole or len(row[0]) == 4)))
+    return run and (row[0] == "0" or len(row[0]) == 4 or (len(row) > 2 and not whole))
 
 
 def _columns(rows: list[list[str]], lines: list[int], width: int) -> list[list[str]]:

@@ -11,6 +11,7 @@ from derive.errors import InputError
 from derive.files import decode
 
 from .. import limits
+from .cells import is_number
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _SAMPLE_CHARACTERS, _SAMPLE_LINES = 20_000, 40
@@ -51,19 +52,23 @@ def _separator(lines: list[str]) -> str:
     import clevercsv
 
     filled = [re.sub(" +", " ", line.strip(" \n")) for line in lines[:200] if line.strip()]
-    # The later lines, since a title has no separators or other ones.
-    sample = "\n".join(filled[len(filled) // 3 :][:_SAMPLE_LINES])
-    sample = (
-        sample[: sample.find("\n", _SAMPLE_CHARACTERS)]
-        if "\n" in sample[_SAMPLE_CHARACTERS:]
-        else sample
-    )
-    dialect = (
-        clevercsv.Sniffer().sniff(sample[: 5 * _SAMPLE_CHARACTERS], list(_SEPARATORS))
-        if sample
-        else None
-    )
-    return dialect.delimiter if dialect and dialect.delimiter else ","
+    later = filled[len(filled) // 3 :]  # A title has no separators, or other ones.
+    sample = later[: min(_SAMPLE_LINES, 2 + _SAMPLE_CHARACTERS // len(later[0]))] if later else []
+    text = "\n".join(sample)[: 5 * _SAMPLE_CHARACTERS]
+    dialect = clevercsv.Sniffer().sniff(text, list(_SEPARATORS)) if text else None
+    sniffed = dialect.delimiter if dialect and dialect.delimiter else ","
+    if sniffed != ",":
+        return sniffed
+    # The sniffer does not know that a comma can belong to a number, as in 1,5;2,5.
+    return max(_SEPARATORS, key=lambda separator: _digits_in_numbers(sample, separator))
+
+
+def _digits_in_numbers(lines: list[str], separator: str) -> int:
+    """How many digits end up in numbers, if this separator makes a table of the lines."""
+    rows = [row for _, row in _split(lines, separator)]
+    numbers = [cell for row in rows for cell in row if is_number(cell.strip())]
+    is_table = len(set(map(len, rows))) == 1 and len(numbers) >= 2 * len(rows)
+    return sum(map(str.isdigit, "".join(numbers))) if is_table or separator == "," else 0
 
 
 def _split(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
@@ -88,6 +93,13 @@ def _aligned(lines: list[str]) -> list[tuple[int, list[str]]]:
     def alike(rows: list[tuple[int, list[str]]]) -> int:
         return max(Counter(len(row) for _, row in rows if len(row) > 1).values(), default=0)
 
+    if alike(at_any) == alike(at_wide) > 0:
+        line, row = next((line, row) for line, row in reversed(at_wide) if len(row) > 1)
+        for cell in (cell for cell in row if " " in cell and is_number(cell)):
+            raise InputError(
+                f"line {line}: {cell} is ambiguous, since it can be one number or several; "
+                "add a header, or save the table with another separator"
+            )
     return max(at_any, at_wide, key=alike)
 
 

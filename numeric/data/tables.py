@@ -111,11 +111,10 @@ def _without_missing(grid: Grid, used: list[int]) -> tuple[Grid, list[int]]:
 
 
 def decimal_mark(grid: Grid, used: list[int], separator: str) -> str:
-    """1,234 can be either of two numbers, and so can 1.234 where semicolons separate the cells."""
-    doubtful = ",." if separator == ";" else ","
-    if not any(
-        mark in text for text in ("".join(grid.columns[j]) for j in used) for mark in doubtful
-    ):
+    """1,234 can be either of two numbers, and so can 1.234 between semicolons or tabs."""
+    doubtful = ",." if separator in (";", "\t") else ","
+    texts = ("".join(grid.columns[j]) for j in used)
+    if not any(mark in text for text in texts for mark in doubtful):
         return "."
     in_order = (grid.columns[j] for j in dict.fromkeys([*used, *range(len(grid.columns))]))
     if mark := cells.settled_mark(itertools.chain.from_iterable(in_order)):

@@ -59,7 +59,7 @@ def celsius_fahrenheit() -> Finding:
     """,
 )
 def singular_raises() -> Finding:
-    """Elimination stops only at a pivot that is exactly zero. Round-off usually leaves a tiny
+    """Elimination stops only at a pivot that is exactly zero. Round-off often leaves a tiny
     number there, the division goes through, and the result looks like an answer."""
     rng, trials, raised = np.random.default_rng(0), 1000, 0
     for _ in range(trials):
@@ -78,9 +78,10 @@ def singular_raises() -> Finding:
 
 @claim("Prices in dollars and euros make X ill-conditioned", "numeric compare dollars-euros")
 def near_duplicates() -> Finding:
-    """The condition number κ is the largest singular value of X over the smallest. Two columns that
-    differ by a factor and some rounding point almost the same way. All that tells them apart is
-    the rounding, so the finer it is, the larger κ gets."""
+    """We predict the rent of 40 flats from their price, which the table has twice: in dollars, and
+    in euros rounded to the cent. The two columns point almost the same way. The condition number
+    κ, the largest singular value of X over the smallest, measures how nearly. All that tells them
+    apart is the rounding, so the finer it is, the larger κ gets."""
     places = range(7)
     kappas = [_kappa(Profile(dollars_euros(p))) for p in places]
     series = [Series("", [10.0**-p for p in places], kappas)]

@@ -5,16 +5,17 @@ from typing import Any
 from derive.document.blocks import Block, Bullets, Heading, Paragraph, Table
 
 from ..analysis import sensitivity
+from ..analysis.conditioning import theta_and_eta
 from ..analysis.profile import Profile
 from ..exact.rounding import scientific, short
 from .numbers import by_column, count, marked, texts
 
-_MOST_DEPENDENCIES = 10
+_MOST_DEPENDENCIES, _MOST_NEAR = 10, 3
 LEGEND = "Marked digits are wrong: they lie beyond the accuracy of their coefficient."
 
 
 def data_blocks(profile: Profile) -> list[Block]:
-    data, problem, found = profile.data, profile.problem, profile.conditioning
+    data, problem = profile.data, profile.problem
     rank, stored_rank = problem.solution.rank, profile.float64.stored.solution.rank
     model = (
         f"{data.target} is fitted by a design X of {problem.n:,} × {problem.k}, with rank {rank}"
@@ -23,23 +24,35 @@ def data_blocks(profile: Profile) -> list[Block]:
     if problem.lam:
         kind = "Lasso" if problem.lasso else "Ridge"
         model += f" The penalty is {kind}, with λ = {short(problem.lam, 17)}."
-    if found:
-        model += " With Ridge's rows under X, the" if problem.lam and not problem.lasso else " The"
-        model += f" condition number κ is {scientific(found.raw.kappa)}, and "
-        model += f"{scientific(found.scaled.kappa)} with the columns scaled to length 1."
-    else:
-        model += " The condition number κ is infinite."
     blocks: list[Block] = [Paragraph(" ".join(data.notes))] if data.notes else []
     blocks += [Paragraph(f"Warning: {warning}") for warning in data.warnings]
-    return [*blocks, Paragraph(model), *_dependencies(profile)]
+    return [*blocks, Paragraph(model), _conditioning(profile), *_dependencies(profile)]
+
+
+def _conditioning(profile: Profile) -> Block:
+    problem, found = profile.problem, profile.conditioning
+    if found is None:
+        return Paragraph("The condition number κ is infinite.")
+    of = "X, with Ridge's rows under it" if problem.lam and not problem.lasso else "X"
+    rows = [
+        ["κ", short(found.raw.kappa, 5), f"the condition number of {of}"],
+        ["κ, scaled", short(found.scaled.kappa, 5), "the same with each column of length 1"],
+    ]
+    if both := theta_and_eta(problem, found):
+        rows += [
+            ["θ", short(both[0], 5), "the angle between y and its fit Xw"],
+            ["η", short(both[1], 5), "‖X‖‖w‖ / ‖Xw‖: how much cancels in Xw"],
+        ]
+    return Table(["measure", "value", ""], rows, "lrl")
 
 
 def _dependencies(profile: Profile) -> list[Block]:
     if profile.problem.k > profile.problem.n:
         return [Paragraph("There are more columns than rows, so some are made of the others.")]
     items = list(map(str, profile.dependencies))
-    more = [f"… and {len(items) - _MOST_DEPENDENCIES} more"] * (len(items) > _MOST_DEPENDENCIES)
-    return [Bullets(items[:_MOST_DEPENDENCIES] + more)] if items else []
+    most = min(sum(d.exact for d in profile.dependencies) + _MOST_NEAR, _MOST_DEPENDENCIES)
+    more = [f"… and {len(items) - most} more, which the JSON has"] * (len(items) > most)
+    return [Bullets(items[:most] + more)] if items else []
 
 
 def not_unique(profile: Profile) -> list[Block]:
