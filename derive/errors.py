@@ -4,7 +4,13 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """The input cannot be used. The message names the cause."""
+    """The input cannot be used. The message names the cause.
+
+    >>> import derive
+    >>> derive.minimize("X @ w")
+    Traceback (most recent call last):
+    derive.errors.ShapeError: a loss is a scalar, but its shape is n × 1
+    """
 
 
 class ShapeError(InputError):

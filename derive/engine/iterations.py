@@ -171,4 +171,4 @@ def add_gradient_descent(survey: Survey, outcome: Outcome) -> None:
         ),
     ]
     outcome.result += [step, limit]
-    outcome.update = {w: update}
+    outcome.update, outcome.scope = {w: update}, scope

@@ -13,7 +13,7 @@ def log10(x: Fraction) -> float:
 
 
 def _digits(log_error: float, most: int) -> float:
-    return float(min(max(-log_error, 0), most))
+    return float(min(max(0, -log_error), most))
 
 
 def coefficient_digits(w: Exact, truth: Exact, most: int) -> list[float]:

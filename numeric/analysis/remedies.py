@@ -12,10 +12,10 @@ from ..exact.rational import Array, exact
 from ..exact.rounding import short, to_decimal
 from ..problem import Problem
 from ..solvers.arithmetic import FLOAT64, Breakdown
-from ..solvers.confirmed import confirmed
 from ..solvers.system import System, stored_in
 from ..solvers.table import SOLVERS
 from .causes import ENOUGH, Cause
+from .confirmed import confirmed
 from .digits import digits
 from .neighbors import Recoding, recoded
 from .profile import Profile

@@ -57,7 +57,8 @@ def _rows(data: bytes) -> tuple[list[tuple[int, list[str]]], str]:
 
 
 def _is_header(row: list[str]) -> bool:
-    return not cells.is_number(row[-1]) or row == ["", "0"]
+    is_value = cells.is_number(row[-1]) or row[-1].lower().lstrip("+-") in ("nan", "na", "inf")
+    return not is_value or row == ["", "0"]
 
 
 def _in_order(

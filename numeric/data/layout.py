@@ -124,8 +124,11 @@ def _top(rows: Rows, width: int, numeric: list[int]) -> tuple[int, int | None]:
     headers = [i for i in range(first) if is_header(top[i])]
     if headers:
         last = headers[-1]
-        annotated = last - 1 in headers and _is_annotation(top[last])
-        return last + 1, last - (annotated and len(top[last - 1]) == len(top[last]))
+        if last - 1 in headers and len(top[last - 1]) == len(top[last]):
+            if any(map(is_number, top[last])):  # a row of data with a bad cell
+                return last, last - 1
+            return last + 1, last - _is_annotation(top[last])
+        return last + 1, last
     start = next((i for i, row in enumerate(top) if not _is_remark(row, width)), 0)
     row = top[start]
     if row == ["", *map(str, range(width - 1))]:  # pandas, for a frame without names

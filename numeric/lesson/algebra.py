@@ -1,11 +1,11 @@
 """Claims about the formula itself."""
 
+from ..analysis.confirmed import confirmed
 from ..data.arrays import from_arrays
 from ..data.gallery import example
 from ..exact.linear import null_space, solve
 from ..exact.rational import Exact, exact
 from ..exact.rounding import short
-from ..solvers.confirmed import confirmed
 from .claims import Finding, claim
 
 

@@ -6,12 +6,12 @@ from typing import Any
 from derive.document.blocks import Block, Document, Heading, Marked, Paragraph, Table
 
 from ..analysis.causes import ENOUGH, WORTHWHILE
+from ..analysis.confirmed import Confirmed, why_not
 from ..analysis.digits import coefficient_digits
 from ..analysis.profile import Profile
 from ..analysis.scores import Score
 from ..exact.rounding import scientific
 from ..solvers import arithmetic, derived
-from ..solvers.confirmed import Confirmed, why_not
 from ..solvers.table import DEFAULT, SOLVERS, Theory
 from . import profile as shared
 from .numbers import by_column, count, marked, texts

@@ -15,7 +15,7 @@ from derive import Derivation
 from derive.errors import InputError, unknown_name
 from derive.language import notation as nt
 from derive.language.printing import FormulaPrinter
-from derive.language.scope import is_size
+from derive.language.scope import Scope, is_size
 
 from .. import limits
 from ..data.arrays import matrix
@@ -97,7 +97,7 @@ def lambdify(
     def function(**given: Any) -> Any:
         index = given.pop("j", None) if "j" not in scope.symbols else None
         unit = next((s for s in needed if scope.has(s, "unit")), None)
-        values = _bound(scope.symbols, given, a)
+        values = _bound(scope, given, a)
         if unit is not None and (k := len(values.get(next(iter(formulas)), ()))):
             values[unit.name] = a.eye(k)[:, [limits.whole_number("j", index, 0, k - 1)]]
         if missing := [s.name for s in nt.symbols_in(*formulas.values()) if s.name not in values]:
@@ -119,15 +119,13 @@ def _formulas(derivation: Derivation, part: str | None) -> Mapping[str, sympy.Ex
     return formulas
 
 
-def _bound(
-    symbols: Mapping[str, sympy.Expr], given: dict[str, Any], a: Arithmetic
-) -> dict[str, Any]:
+def _bound(scope: Scope, given: dict[str, Any], a: Arithmetic) -> dict[str, Any]:
     """The given values in the arithmetic, and the sizes that their shapes imply."""
     values: dict[str, Any] = {}
     for name, value in given.items():
-        if name not in symbols:
-            raise unknown_name("symbol", name, symbols)
-        symbol = symbols[name]
+        if name not in scope.symbols:
+            raise unknown_name("symbol", name, scope.symbols)
+        symbol = scope.symbols[name]
         if is_size(symbol):
             shapes = [(symbol, limits.whole_number(name, value, 1, 10**12))]
         else:
@@ -140,16 +138,35 @@ def _bound(
                     f"the shapes clash: {name} is {nt.describe(nt.shape(symbol))}, and has "
                     f"{length} where it needs {wanted}"
                 )
+        for declared in sorted(scope.properties.get(name, ())):
+            if not _has(values[name].astype(float), declared, a):
+                rule = "not be negative" if declared == "positive" else f"be {declared}"
+                raise InputError(f"{name} must {rule}, as the derivation assumes")
     return values
+
+
+def _has(A: Array, declared: str, a: Arithmetic) -> bool:
+    """Up to round-off. The edge of a property, such as λ = 0, is let through."""
+    tolerance = max(float(a.u), 2.0**-53) ** 0.5 * abs(A).max()
+    match declared:
+        case "diagonal":
+            return np.count_nonzero(A) == np.count_nonzero(A.diagonal())
+        case "symmetric":
+            return abs(A - A.T).max() <= tolerance
+        case "spd" | "psd":
+            return np.linalg.eigvalsh(A)[0] >= -tolerance
+        case "orthonormal":
+            return abs(A.T @ A - np.eye(A.shape[1])).max() <= tolerance
+    return A.min() >= 0
 
 
 def _stored(value: Any, symbol: sympy.Expr, a: Arithmetic) -> Array:
     try:
-        stored = a.array(finite(matrix(value if nt.is_matrix(symbol) else [value], symbol.name)))
+        stored = a.array(
+            finite(matrix(value if nt.is_matrix(symbol) else np.ravel(value), symbol.name))
+        )
     except NotFinite:
         raise InputError(f"{symbol.name} is not finite: it holds NaN or infinity") from None
-    if symbol.is_positive and not nt.is_matrix(symbol) and (stored < 0).any():
-        raise InputError(f"{symbol.name} must not be negative")
     return stored.T if nt.shape(symbol)[0] == 1 and stored.shape[1] == 1 else stored
 
 

@@ -9,6 +9,7 @@ from derive.document.output import Shown
 from derive.language.objective import listed
 
 from .. import limits
+from ..analysis.confirmed import Confirmed, confirmed
 from ..analysis.dependencies import Dependency
 from ..analysis.profile import Profile
 from ..analysis.scores import Score, scores
@@ -18,7 +19,6 @@ from ..data.sources import with_penalty
 from ..progress import track
 from ..report.comparison import comparison_document
 from ..solvers.arithmetic import named
-from ..solvers.confirmed import Confirmed, confirmed
 from ..solvers.table import check_cost, chosen
 from .reference import numbers_of
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.digits import coefficient_digits
 from ..exact.rational import Exact, exact, from_fractions
 from ..exact.rounding import bits_for
 from ..problem import Problem
-from . import derived
-from .arithmetic import Breakdown, with_bits
+from ..solvers import derived
+from ..solvers.arithmetic import Breakdown, with_bits
+from .digits import coefficient_digits
 
 MOST_COLUMNS = 50
 _MOST_DIGITS = 4000

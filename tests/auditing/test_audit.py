@@ -1,0 +1,173 @@
+"""Each cause is named where it was put in on purpose, and its remedy was really run."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.linalg
+import statsmodels.api as sm
+from sklearn.linear_model import Lasso, LinearRegression, Ridge
+
+import numeric
+import oracle
+from numeric.data.gallery import graded
+
+rng = np.random.RandomState(0)
+FRAME = pd.DataFrame({"price": rng.uniform(1e5, 9e5, 15), "rate": rng.uniform(0, 0.1, 15)})
+TARGET = FRAME @ [1e-4, -400] + rng.normal(size=15)
+EASY = rng.normal(5, 1, (20, 3)), rng.normal(50, 1, 20)
+DUMMIES = np.column_stack([np.ones(9), np.eye(3)[np.arange(9) % 3]]), rng.normal(size=9)
+
+
+def hard(kappa, residual=0):
+    problem = graded(30, 4, kappa, residual)
+    return problem.features, problem.target[:, 0]
+
+
+def qr(X, y):
+    Q, R = scipy.linalg.qr(X, mode="economic")
+    return scipy.linalg.solve_triangular(R, Q.T @ y)
+
+
+CASES = {
+    "QR on easy data": (qr, EASY, {}, "none"),
+    "the least norm": (lambda X, y: np.linalg.pinv(X) @ y, DUMMIES, {}, "not-unique"),
+    "a dropped dummy": (lambda X, y: [*qr(X[:, :3], y), 0], DUMMIES, {}, "not-unique"),
+    "λ for nλ": (lambda X, y: oracle.least_squares(X, y, "1/20"), EASY, {"lam": 1}, "convention"),
+    "a penalized intercept": (
+        lambda X, y: oracle.least_squares(np.column_stack([y**0, X]), y, 1),
+        EASY,
+        {"lam": 1, "intercept": True},
+        "convention",
+    ),
+    "a cutoff": (lambda X, y: np.linalg.lstsq(X, y, 1e-6)[0], hard(1e8), {}, "truncation"),
+    "a dropped column": (lambda X, y: [*qr(X[:, :2], y), 0], EASY, {}, "truncation"),
+    "QR with a large residual": (qr, hard(1e7, 0.1), {}, "ill-conditioned"),
+    "float32": (lambda X, y: qr(X.astype("f"), y.astype("f")), EASY, {}, "low-precision"),
+    "six printed digits": (lambda X, y: qr(X, y).round(5), EASY, {}, "low-precision"),
+    "the normal equations": (
+        lambda X, y: np.linalg.solve(X.T @ X, X.T @ y),
+        hard(1e6),
+        {},
+        "squared-condition",
+    ),
+    "an explicit inverse": (
+        lambda X, y: np.linalg.inv(X.T @ X) @ X.T @ y,
+        hard(1e6),
+        {},
+        "squared-condition",
+    ),
+    "a bug": (lambda X, y: qr(X, y) * 1.01, EASY, {}, "unexplained"),
+    "nonsense on hopeless data": (lambda X, y: [1, 2, 3, 4], hard(1e15, 0.1), {}, "unexplained"),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_cause_is_found_and_a_remedy_reaches_ten_digits_for(name):
+    solver, (X, y), options, cause = CASES[name]
+
+    found = numeric.audit(solver, X, y, **options)
+
+    assert found.cause == cause
+    assert f"Cause: {cause}" in repr(found)
+    assert found.remedy is None if cause == "none" else float(found.remedy.split()[-5]) >= 10
+
+
+def test_the_digits_are_those_that_fractions_give():
+    X, y = hard(1e6)
+    w, truth = np.linalg.solve(X.T @ X, X.T @ y), oracle.least_squares(X, y)
+
+    found = numeric.audit(w, X, y)
+
+    fitted = (oracle.fractions(X) @ oracle.fractions(v) for v in (w, truth))
+    assert found.coefficient_digits == pytest.approx(
+        [oracle.digits([a], [b]) for a, b in zip(w, truth, strict=True)]
+    )
+    assert found.digits == min(found.coefficient_digits)
+    assert found.fit_digits == pytest.approx(-np.log10(oracle.normwise_error(*fitted)))
+
+
+@pytest.mark.parametrize("size", [1e-4, 1e-8, 1e-12])
+def test_the_backward_error_is_the_size_of_the_change_that_was_made(size):
+    X, y = hard(1e5, 0.1)
+    changed = X * (1 + size * np.random.default_rng(0).normal(size=X.shape))
+
+    found = numeric.audit(oracle.least_squares(changed, y), X, y)
+
+    assert size / 100 < found.backward_error < 2 * size
+
+
+def test_the_remedy_for_a_cutoff_names_the_columns_to_scale():
+    def truncated(X, y):
+        w = np.linalg.lstsq(X - X.mean(), y, 1e-6)[0]
+        return [y.mean() - X.mean() @ w, *w]
+
+    found = numeric.audit(truncated, FRAME, TARGET, intercept=True)
+
+    assert found.cause == "truncation"
+    assert "scale price, rate" in found.remedy
+
+
+@pytest.mark.parametrize(
+    ("model", "lam", "intercept"),
+    [
+        (LinearRegression(), 0, True),
+        (LinearRegression(fit_intercept=False), 0, False),
+        (Ridge(5), "1/4", True),
+    ],
+    ids=["LinearRegression", "no intercept", "Ridge"],
+)
+def test_a_model_of_scikit_learn_supplies_its_lambda_and_intercept(model, lam, intercept):
+    found = numeric.audit(model.fit(*EASY), *EASY)
+
+    assert found.cause == "none"
+    assert oracle.digits(found.reference, oracle.least_squares(*EASY, lam, intercept)) >= 50
+
+
+def test_an_alpha_that_was_meant_as_lambda_is_a_convention():
+    assert numeric.audit(Ridge(alpha=0.5).fit(*EASY), *EASY, lam=0.5).cause == "convention"
+
+
+@pytest.mark.parametrize(("X", "first"), [(FRAME, "intercept"), (sm.add_constant(FRAME), "const")])
+def test_a_result_of_statsmodels_is_read_with_or_without_its_constant(X, first):
+    found = numeric.audit(sm.OLS(TARGET, sm.add_constant(FRAME)).fit(), X, TARGET)
+
+    assert found.columns == [first, "price", "rate"]
+    assert found.digits > 8
+
+
+@pytest.mark.parametrize(
+    ("fit", "word"),
+    [
+        (lambda X, y: Lasso().fit(X, y), "Lasso"),
+        (lambda X, y: LinearRegression(positive=True).fit(X, y), "positive=True"),
+        (lambda X, y: LinearRegression().fit(X, X), "several targets"),
+        (lambda X, y: LinearRegression(), "not fitted"),
+        (lambda X, y: sm.WLS(y, X, y).fit(), "WLS"),
+        (lambda X, y: sm.OLS(y, X).fit_regularized(), "RegularizedResults"),
+        (lambda X, y: sm.OLS(y + 1, X).fit(), "other data"),
+        (np.linalg.lstsq, "tuple"),
+        (lambda X, y: [1, 2, 3, 4], "intercept=True"),
+        (lambda X, y: [1, np.nan, 3], "not finite"),
+    ],
+)
+def test_what_cannot_be_read_faithfully_is_refused_by_name(fit, word):
+    with pytest.raises(numeric.InputError, match=word):
+        numeric.audit(fit(*EASY), *EASY)
+
+
+def test_assert_digits_passes_a_stable_solver_and_explains_an_unstable_one():
+    numeric.assert_digits(qr, *hard(1e6), at_least=8)
+
+    with pytest.raises(AssertionError, match=r"(?s)not 8.*squared-condition"):
+        numeric.assert_digits(CASES["the normal equations"][0], *hard(1e6), at_least=8)
+
+
+def test_the_command_audits_a_file_of_coefficients(run, tmp_path):
+    FRAME.assign(y=TARGET).to_csv(tmp_path / "data.csv", index=False)
+    np.savetxt(tmp_path / "w.txt", qr(sm.add_constant(FRAME.values), TARGET.values))
+
+    found = run("numeric audit data.csv --coefficients w.txt --format json").json
+
+    assert (found["cause"], found["remedy"]) == ("none", None)
+    assert found["columns"] == ["intercept", "price", "rate"]
+    assert min(found["coefficient_digits"]) == found["digits"] > 10

@@ -1,0 +1,191 @@
+"""A table gives its clean answer however it was saved, or a message that names the cause."""
+
+import contextlib
+from fractions import Fraction
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import oracle
+from derive import InputError
+from numeric.data.cells import exact_table
+from numeric.data.tables import Reading, read_table
+
+NAMES, RUSSIAN = ["area", "slope", "price"], ["площадь", "уклон", "цена"]
+ROWS = [
+    ["44.2", "-0.91", "51088.98"],
+    ["120.5", "3.25", "9120.10"],
+    ["73.0", "-7.5", "1236409.16"],
+    ["198.75", "0.02", "84484.92"],
+    ["20.1", "8.4", "700.00"],
+]
+FRAME = pd.DataFrame(ROWS, columns=NAMES)
+
+
+def saved(separator=",", names=NAMES, cell=str, end="\n"):
+    lines = [names] * bool(names) + [list(map(cell, row)) for row in ROWS]
+    return "".join(separator.join(line) + end for line in lines)
+
+
+def comma(cell):
+    return cell.replace(".", ",")
+
+
+def grouped(gap, point="."):
+    return lambda cell: f"{float(cell):,}".translate(str.maketrans(",.", gap + point))
+
+
+def read(text, **how):
+    return read_table(text if isinstance(text, bytes) else text.encode(), "table", Reading(**how))
+
+
+def cells(data):
+    return oracle.fractions(data.problem.data.fractions()).reshape(-1, data.problem.k + 1)[:, 1:]
+
+
+FORMS = {
+    "a BOM and CRLF": saved(end="\r\n").encode("utf-8-sig"),
+    "old Mac line ends": saved(end="\r"),
+    "semicolons and decimal commas": saved(";", cell=comma),
+    "the same with no header": saved(";", None, comma),
+    "a sep= line": "sep=;\n" + saved(";", cell=comma),
+    "quoted decimal commas": saved(cell=lambda c: f'"{comma(c)}"'),
+    "tabs": saved("\t"),
+    "bars": saved(" | "),
+    "spaces and decimal commas": saved(" ", cell=comma),
+    "aligned columns": FRAME.to_string(index=False),
+    "aligned names of two words": saved("  ", ["net area", "mean slope", "sale price"]),
+    "aligned thousands": saved("   ", cell=grouped(",")),
+    "a rule under the header": saved(" ").replace("\n", "\n---- ----- -----\n", 1),
+    "a row of units": saved().replace("\n", "\n(m2),(%),(EUR)\n", 1),
+    "a title": "Flats, 2025\nRows: 5\n\n" + saved(),
+    "a padded title": "Flats,,\n,,\n" + saved(),
+    "a footer": saved() + "\nSource: the city, 2025\n",
+    "empty rows": saved(end="\n\n , , \n"),
+    "no header": saved(names=None),
+    "trailing separators": saved(end=",\n"),
+    "quoted thousands": saved(cell=lambda c: f'"{grouped(",")(c)}"'),
+    "German thousands": saved(";", cell=grouped(".", ",")),
+    "Swiss thousands": saved(";", cell=grouped("'")),
+    "thousands by a no-break space": saved(";", cell=grouped("\N{NO-BREAK SPACE}", ",")),
+    "a Unicode minus": saved().replace("-", "−"),
+    "exponents": saved(cell=lambda c: f"{float(c):+.9E}"),
+    "an index from pandas": FRAME.set_axis([7, 2, 30, 4, 1]).to_csv(),
+    "row names from R": FRAME.set_axis(range(1, 6)).to_csv(sep=" ", index_label=False),
+    "a header from NumPy": "# " + saved(" "),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_table_is_read_exactly_with(form):
+    assert (cells(read(FORMS[form])) == oracle.fractions(ROWS)).all()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [("cp1251", RUSSIAN), ("utf-16", RUSSIAN), ("cp1252", ["Fläche", "Gefälle", "Preis €"])],
+)
+def test_names_survive_the_encoding_and_match_in_any_case(encoding, names):
+    data = read(saved(";", names, comma).encode(encoding), target=names[0].upper())
+    assert (data.target, data.problem.columns) == (names[0], ["intercept", *names[1:]])
+
+
+def test_the_header_and_not_its_units_names_the_columns():
+    data = read(FORMS["a row of units"])
+
+    assert data.problem.columns == ["intercept", "area", "slope"]
+    assert "Left out line 2, above the data." in data.notes
+
+
+def test_a_workbook_and_standard_input_give_the_exact_answer(run, tmp_path):
+    FRAME.astype(float).to_excel(tmp_path / "flats.xlsx", startrow=2, startcol=1)
+    truth = oracle.least_squares([r[:2] for r in ROWS], [r[2] for r in ROWS], intercept=True)
+
+    for source in ("flats.xlsx", "-"):
+        found = run("numeric compare --format json", source, stdin=saved().encode()).json
+        assert oracle.digits(found["reference"], truth) >= 50
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("3.25", "", "line 3, column slope: the value is missing; --drop-missing"),
+        ("3.25", "NaN", "line 3, column slope.*missing"),
+        *(("3.25", x, "line 3, column slope.*not a number") for x in ["inf", "1_0", "3 25", "(3)"]),
+        ("3.25", "1e999999999", "line 3, column slope.*limit"),
+        ("44.2,-0.91,51088.98", "old,flat,3", "line 2, column area.*not a number"),
+        ("3.25", "3,25", "line 3 is ragged"),
+        ("3.25,", "", "line 3 is ragged"),
+        ("3.25", '"3,25"', "line 3, column slope.*decimal mark"),
+        ("slope", "area", "two columns are named area"),
+        ("slope", "", "column 2 has data and no name"),
+        ("area,slope,price", "0,1,2", "header or data"),
+    ],
+)
+def test_a_bad_cell_is_refused_with_its_place(old, new, message):
+    with pytest.raises(InputError, match=message):
+        read(saved().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("area,price\n", "no numbers"),
+        ("price\n1\n2\n", "one column"),
+        ('x,y\n1,"1,234"\n2,"5,678"\n', "line 2, column y: 1,234 is ambiguous"),
+        ("x\ty\n1\t1.234\n2\t5.678\n", "line 2, column y: 1.234 is ambiguous"),
+        ("1.5   12 345.5\n2.5   67 890.5\n", "ambiguous"),
+        ("2019,2020\n1.5,2\n3,4.5\n", "header or data"),
+        (saved().encode("utf-16-le"), "--encoding"),
+        (b"PK\x03\x04 cut short", "workbook"),
+    ],
+)
+def test_a_file_that_cannot_be_read_for_certain_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "how", "first"),
+    [
+        ("x;y\n1;1,234\n2;5,678\n", {"decimal": "point"}, [1, 1234]),
+        ("x;y\n1;1,234\n2;5,678\n", {"decimal": "comma"}, [1, "1.234"]),
+        ("0,1\n2,3.5\n", {"header": 0}, [0, 1]),
+        ("0,1\n2,3.5\n", {"header": 1}, [2, "3.5"]),
+        ("x,y\n1,NA\n2,3\n", {"drop_missing": True}, [2, 3]),
+        ("y,city,x\n1,Köln,2\n3,Bonn,5\n", {"columns": "x", "target": "y"}, [2, 1]),
+        ("x,y\n1,2\n".encode("utf-16-le"), {"encoding": "utf-16-le"}, [1, 2]),
+    ],
+)
+def test_an_option_settles_what_the_file_leaves_open(text, how, first):
+    assert list(cells(read(text, **how))[0]) == list(map(Fraction, first))
+
+
+def test_a_total_and_a_row_number_get_a_warning():
+    total = ",".join(str(float(sum(column))) for column in oracle.fractions(ROWS).T)
+    counted = "id,x,y\n" + "".join(f"{i},{i * i % 7},{i % 3}\n" for i in range(1, 9))
+
+    assert not read(saved()).warnings
+    assert "Line 7 is the sum" in read(saved() + total).warnings[0]
+    assert "id counts the rows" in read(counted).warnings[0]
+
+
+_DECIMAL = st.from_regex(
+    r"[-+]?([0-9]{1,25}\.?[0-9]{0,25}|\.[0-9]{1,9})([eE][-+]?[0-9]{1,2})?", fullmatch=True
+)
+
+
+@given(st.lists(st.tuples(_DECIMAL, _DECIMAL), min_size=1, max_size=6))
+def test_any_decimal_text_has_its_exact_value(rows):
+    found = exact_table(list(zip(*rows, strict=True)))
+    assert found.fractions() == [Fraction(cell) for row in rows for cell in row]
+
+
+@settings(max_examples=300)
+@given(st.binary(max_size=40) | st.text('0123.,;\t "\n\n\nxe-#', max_size=40))
+def test_arbitrary_bytes_give_a_table_or_our_own_error(data):
+    with contextlib.suppress(InputError):
+        assert read(data).problem.n >= 1

@@ -1,0 +1,63 @@
+"""The order of imports, and the public names."""
+
+import ast
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import derive
+import numeric
+
+ROOT = Path(__file__).parents[2]
+# A module imports only from its own layer and from those before it.
+LAYERS = """
+    derive.errors derive.files derive.document derive.language derive.steps derive.verify
+    derive.engine derive.marking derive.catalog derive.api derive derive.console derive.cli
+    numeric.limits numeric.progress numeric.exact numeric.problem numeric.data numeric.solvers
+    numeric.analysis numeric.experiments numeric.report numeric.tasks numeric.lesson numeric.cli
+""".split()  # noqa: SIM905
+
+
+def layer(module):
+    """Its place in LAYERS; another library comes before them all."""
+    top, _, rest = module.partition(".")
+    name = f"{top}.{rest.partition('.')[0]}"
+    return next((LAYERS.index(known) for known in (name, top) if known in LAYERS), -1)
+
+
+def imported(path):
+    package = ".".join(path.parent.relative_to(ROOT).parts)
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{base}.{alias.name}" for alias in node.names)
+
+
+def test_every_module_imports_only_from_the_layers_before_its_own():
+    paths = [p for top in ("derive", "numeric") for p in (ROOT / top).rglob("[a-z]*.py")]
+    names = {p: ".".join(p.relative_to(ROOT).with_suffix("").parts) for p in paths}
+
+    upward = [
+        (names[p], other) for p in paths for other in imported(p) if layer(other) > layer(names[p])
+    ]
+
+    assert not upward
+
+
+@pytest.mark.parametrize("command", ["derive", "numeric"])
+def test_help_imports_no_heavy_library(command):
+    line = [sys.executable, "-X", "importtime", "-m", command, "--help"]
+    done = subprocess.run(line, capture_output=True, encoding="utf-8", check=True)
+
+    assert "Usage" in done.stdout
+    assert not any(name in done.stderr for name in ("sympy", "scipy", "matplotlib", "numpy"))
+
+
+@pytest.mark.parametrize("package", [derive, numeric], ids=["derive", "numeric"])
+def test_every_public_name_has_a_docstring_with_an_example(package):
+    assert all(">>>" in getattr(package, name).__doc__ for name in package.__all__)
