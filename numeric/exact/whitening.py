@@ -71,9 +71,9 @@ class Whitened:
 def whitened(A: Exact, floor: float = 0.0) -> Whitened:
     """Whiten a positive definite A until its least eigenvalue is proved above `floor`, or 0."""
     k, B, factors = len(A), A.top, []
-    # Cholesky that runs to its end factors F + ΔF with ‖ΔF‖₂ ≤ γ(k+1) tr(F) / (1 − γ(k+1))
-    # (Higham, Accuracy and Stability of Numerical Algorithms, theorem 10.3), and tr(F) ≤ k.
-    # This floor covers that and the rounding of F twice over.
+    # Cholesky that runs to its end gives RᵀR = F + ΔF with |ΔF| ≤ γ|Rᵀ||R|, where γ ≈ (k + 1)u.
+    # So ‖ΔF‖₂ ≤ γ tr(F) / (1 − γ), and tr(F) ≤ k. This floor covers that and the rounding of F
+    # twice over.
     floor = max(floor, 2 * (k + 3) * k * _U)
     while True:
         F, exponents = balanced(B)
