@@ -9,13 +9,17 @@ from fractions import Fraction
 import numpy as np
 
 from .linear import null_space, solve
-from .rational import Exact, from_fractions
+from .rational import Exact, exact, from_fractions
+
+_GUESS_SWEEPS = 100
 
 
 def lasso(G: Exact, c: Exact, t: Fraction) -> tuple[Exact, bool]:
     """A minimizer, and whether it is certainly the only one."""
-    w, signs = c * 0, {}
+    w = _guess(G, c, t)
+    signs = {j: 1 if top > 0 else -1 for j, top in enumerate(w.top) if top}
     while True:
+        w, signs = _lowest_with_signs(G, c, t, w, signs)
         # The optimality conditions: pull = t·sign(w) where w ≠ 0, and |pull| ≤ t elsewhere.
         pull = c - G @ w
         excess = (abs(pull) - from_fractions([t])).top
@@ -24,7 +28,20 @@ def lasso(G: Exact, c: Exact, t: Fraction) -> tuple[Exact, bool]:
             tied = np.flatnonzero(excess == 0).tolist()
             return w, not tied or not null_space(G.part(tied)).shape[1]
         signs[j] = 1 if pull.top[j] > 0 else -1
-        w, signs = _lowest_with_signs(G, c, t, w, signs)
+
+
+def _guess(G: Exact, c: Exact, t: Fraction) -> Exact:
+    """A start from coordinate descent in floats. It saves passes, and any start would do."""
+    w = np.zeros(len(c))
+    try:
+        A, b, threshold = G.floats(), c.floats(), float(t)
+    except OverflowError:
+        return exact(w)
+    with np.errstate(all="ignore"):
+        for j in np.tile(np.flatnonzero(A.diagonal()), _GUESS_SWEEPS):
+            z = b[j] - A[j] @ w + A[j, j] * w[j]
+            w[j] = (z - min(max(z, -threshold), threshold)) / A[j, j]
+    return exact(np.where(np.isfinite(w), w, 0))
 
 
 def _lowest_with_signs(

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from .gram import gram
-from .linear import completed, enclosures, null_space
+from .linear import completed, enclosures, null_space, solve
 from .rational import Exact, dense, exact, identity, joined, ones
 
 _EXACT_UP_TO = 48  # weights; above, a certified approximation is quicker
@@ -23,7 +25,11 @@ class Solution:
 
 def weights(A: Exact, b: Exact, digits: int = 30) -> Exact:
     """A⁻¹b for a positive definite A, with this many certified digits in every entry."""
-    found = enclosures(A, b, digits, exactly=len(b) <= _EXACT_UP_TO)
+    if len(b) <= _EXACT_UP_TO:
+        return solve(A, b)
+    # An empty column has the weight zero, which an approximation could never show.
+    matters = exact((np.count_nonzero(A.top, axis=0) > 1) | (b.top != 0))
+    found = ((w * matters, radius * matters) for w, radius in enclosures(A, b, digits, False))
     return next(w for w, radius in found if _certified(w, radius, digits))
 
 

@@ -92,6 +92,17 @@ def test_a_large_ill_conditioned_system_is_certified(zero):
     assert (found.coefficients[2] == 0, found.rank) == (zero, 70)
 
 
+@pytest.mark.parametrize("lam", [0, 1])
+def test_an_empty_column_of_a_large_design_has_the_weight_zero(lam):
+    X = np.diag([0, *range(1, 60)])
+
+    found = numeric.reference(X, np.ones(60), lam).coefficients
+
+    truth = [Fraction(x, x * x + 60 * lam) if x else 0 for x in range(60)]
+    assert found[0] == 0
+    assert oracle.digits(found, truth) >= 50
+
+
 @given(st.integers(2, 12), st.integers(1, 100))
 def test_the_radius_of_an_approximate_solution_is_a_bound(k, bits):
     X = oracle.fractions(np.vander(np.linspace(1, 2, k + 1), k))
