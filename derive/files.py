@@ -29,7 +29,9 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
         raise InputError(
             f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or cp1251"
         ) from None
-    best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0)
+    # They come best first, but bytes are hardly ever valid UTF-8 by chance.
+    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if best is None or "\0" in str(best):
         raise InputError(f"the file is not text in {' or '.join(encodings)}; name its --encoding")
     return str(best), best.encoding.replace("_", "-")

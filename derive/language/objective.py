@@ -50,7 +50,11 @@ class Objective:
 
 
 def listed(given: object) -> list:
-    return [given] if isinstance(given, str | sympy.Basic) else list(given)  # type: ignore[call-overload]
+    return (
+        list(given)
+        if isinstance(given, Iterable) and not isinstance(given, str | sympy.Basic)
+        else [given]
+    )
 
 
 def read_objective(

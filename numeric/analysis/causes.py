@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import scipy.linalg
 from scipy.linalg import norm
 
-from ..exact.rational import Exact, exact
+from ..data.dataset import writing_of
+from ..exact.rational import Exact, exact, from_fractions
 from ..exact.rounding import scientific
 from ..problem import Problem
 from ..solvers.arithmetic import FLOAT32, Breakdown
@@ -43,6 +45,7 @@ class Fit:
 
     w: Exact
     profile: Profile
+    own_lam: Fraction | None = None  # that of the model which gave them
 
     @property
     def problem(self) -> Problem:
@@ -88,7 +91,7 @@ def _right(fit: Fit) -> Iterator[Cause]:
 
 
 def _convention(fit: Fit) -> Iterator[Cause]:
-    for words, w in neighbors.conventions(fit.problem, fit.w):
+    for words, w in neighbors.conventions(fit.problem, fit.w, fit.own_lam):
         if shared := fit.agreement(w):
             yield Cause(
                 "convention", f"To {shared:.1f} digits, this is the exact answer with {words}."
@@ -133,9 +136,23 @@ def _stable(fit: Fit) -> Iterator[Cause]:
         yield Cause(
             "ill-conditioned",
             "This is the exact answer for data that differ from yours by about "
-            f"{fit.backward:.0e}, which is round-off. The solver is not at fault: the problem "
-            "magnifies any error.",
+            f"{fit.backward:.0e}, which is round-off. The solver is not at fault: "
+            + (_nearly_zero(fit) or "the problem magnifies any error."),
         )
+
+
+def _nearly_zero(fit: Fit) -> str:
+    """The words for it, if only coefficients that add next to nothing to the fit lack digits."""
+    problem, truth = fit.problem, fit.problem.solution.w
+    lacking = np.array(coefficient_digits(fit.w, truth, ENOUGH)) < ENOUGH
+    shares = (truth * truth * problem.XtX.diagonal()).top
+    if not problem.solution.unique or (shares[lacking] * 10**8 >= shares.max()).any():
+        return ""
+    names = ", ".join(compress(problem.columns, lacking))
+    return (
+        f"the true weight of {names} is nearly zero, so a tiny error takes its digits. The others "
+        f"have {ENOUGH} or more."
+    )
 
 
 def _little_to_gain(fit: Fit) -> Iterator[Cause]:
@@ -150,15 +167,16 @@ def _little_to_gain(fit: Fit) -> Iterator[Cause]:
 
 def _rounded_for_print(fit: Fit) -> Iterator[Cause]:
     """Is each coefficient the true one, cut to a few significant digits or decimal places?"""
-    written = [Decimal(repr(x).removesuffix(".0")) for x in fit.w.floats().tolist()]
-    most = max(len(x.as_tuple().digits) for x in written)
-    errors = abs(fit.w - fit.problem.solution.w).fractions()
-    units = [Fraction(10) ** int(x.as_tuple().exponent) for x in written]
-    if 1 < most < 15 and all(error <= unit for error, unit in zip(errors, units, strict=True)):
+    w, truth = fit.w.floats(), fit.problem.solution.w
+    # Trailing zeros are lost by now, so the coefficients together show how they were written.
+    writing = writing_of(w.tolist(), lambda x: str(Decimal(repr(x)).normalize()))
+    units = from_fractions(Fraction(10) ** int(place) for place in writing.places(w))
+    slack = units + abs(truth) * Fraction(1, 10**ENOUGH) - abs(fit.w - truth)
+    if writing.most_digits > 1 and (slack.top >= 0).all():
         yield Cause(
             "low-precision",
-            f"Each coefficient is right to its last written place, but none has more than {most} "
-            "digits. Save them with all their digits.",
+            "Each coefficient is right to its last written place, but too few places are written. "
+            "Save them with all their digits.",
         )
 
 

@@ -1,7 +1,7 @@
 """Problems next to the one that was meant, whose right answer a fit may be."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -10,16 +10,25 @@ import scipy.linalg
 from ..exact.least_squares import weights
 from ..exact.linear import completed, null_space
 from ..exact.rational import Array, Exact, from_fractions, identity
+from ..exact.rounding import short
 from ..problem import Problem
 
 
-def conventions(problem: Problem, w: Exact) -> Iterator[tuple[str, Exact]]:
+def conventions(
+    problem: Problem, w: Exact, own_lam: Fraction | None
+) -> Iterator[tuple[str, Exact]]:
     """Each as words and its exact answer."""
     n, k, lam, truth = problem.n, problem.k, problem.lam, problem.solution.w
+    yield "the coefficients in reverse order", truth[::-1]
+    if not problem.intercept and not problem.lasso:
+        with_intercept = replace(problem, intercept=True).solution.w
+        yield "an intercept, which is missing from these coefficients", with_intercept[1:]
     if problem.intercept and k > 1:
         yield "the intercept listed last", truth[[*range(1, k), 0]]
         if not w.top[0] and not problem.lasso:
             yield "no intercept", without(problem, [0])
+    if own_lam is not None and own_lam not in (lam, lam / n):
+        yield f"the model's own λ of {short(own_lam)}", problem.with_penalty(own_lam).solution.w
     if not lam:
         return
     factors = {"λ in place of nλ": Fraction(1, n), "n²λ in place of nλ": Fraction(n)}

@@ -20,6 +20,8 @@ from .digits import digits
 from .neighbors import Recoding, recoded
 from .profile import Profile
 
+_ROUNDING = 1e-14  # of a column's length
+
 
 @dataclass(frozen=True)
 class Remedy:
@@ -54,13 +56,15 @@ def _run(
 
 def _tried(profile: Profile, cause: Cause) -> Iterator[Remedy]:
     problem, s = profile.problem, profile.float64
+    if not problem.lam:
+        yield from _without_dependent_columns(profile)
     if problem.lasso:
         action = (
             f"Run coordinate descent to the end; scikit-learn's alpha is {short(problem.lam / 2)}"
         )
         yield from _run(action, SOLVERS["coordinate"], s, problem)
     elif not problem.solution.unique:
-        yield from _another_model(profile)
+        yield from _with_ridge(problem)
     elif cause.name == "truncation":
         yield from _rescaled(profile, cause.cutoff)
         yield from _run("Lower the cutoff to zero", SOLVERS["svd"], s, problem)
@@ -104,15 +108,21 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")
 
 
-def _another_model(profile: Profile) -> Iterator[Remedy]:
-    """These make the answer unique, so each is judged against its own exact answer."""
+def _without_dependent_columns(profile: Profile) -> Iterator[Remedy]:
+    """This changes the model, so it is judged against its own exact answer."""
     problem = profile.problem
-    dropped = [d.indices[-1] for d in profile.dependencies if d.exact]
-    if problem.k <= problem.n and len(dropped) < problem.k:
+    dropped = [d.indices[-1] for d in profile.dependencies if d.distance < _ROUNDING]
+    if problem.k <= problem.n and 0 < len(dropped) < problem.k:
         kept = np.setdiff1d(range(problem.k), dropped)
         smaller = Problem(problem.data[:, kept], problem.data[:, -1:], digits=problem.digits)
-        action = f"Drop {_some([problem.columns[j] for j in dropped])} and solve by QR"
-        yield from _run(action, SOLVERS["qr"], stored_in(smaller, FLOAT64), smaller)
+        action = f"Drop {_some([problem.columns[j] for j in dropped])}"
+        action += ", which only rounding sets apart from other columns," * problem.solution.unique
+        yield from _run(
+            f"{action} and solve by QR", SOLVERS["qr"], stored_in(smaller, FLOAT64), smaller
+        )
+
+
+def _with_ridge(problem: Problem) -> Iterator[Remedy]:
     mean_square = sum(problem.XtX.diagonal().fractions()) / Fraction(problem.n * problem.k)
     lam = Fraction(to_decimal(mean_square / 10**4 or Fraction(1), 1))
     ridge = problem.with_penalty(lam)

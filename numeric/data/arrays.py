@@ -1,12 +1,15 @@
 """Arrays, lists and data frames as a Problem. Nothing is rounded, and nothing given is changed."""
 
+import itertools
 import math
 import re
+from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Rational
 from typing import Any
 
+import mpmath
 import numpy as np
 
 from derive.errors import InputError
@@ -97,6 +100,8 @@ def _array(A: Any, name: str) -> np.ndarray:
             else [A[c] for c in A.columns]
         )
         return _narrowed(np.column_stack([np.array(list(c), object) for c in columns]))
+    if isinstance(A, mpmath.matrices.matrices._matrix):
+        A = A.tolist()
     if hasattr(A, "__array__"):
         A = np.asarray(A)
         return _narrowed(A) if A.dtype == object else A
@@ -125,17 +130,15 @@ def from_arrays(X: Any, y: Any, lam: Any = 0, intercept: bool = False, digits: i
             f"the shapes clash: X is {n} × {k}, so y must be one target of {n} entries, "
             f"but it is {target.shape[0]} × {target.shape[1]}"
         )
-    if (
-        hasattr(X, "iloc")
-        and hasattr(y, "iloc")
-        and not is_dask(X)
-        and _reordered(X.index, y.index)
-    ):
-        raise InputError("X and y have the same index in different orders; align them first")
+    check_aligned({"X": X, "y": y})
     limits.check_shape(n, k + bool(intercept))
     names = tuple(map(str, getattr(X, "columns", ())))
     return Problem(features, target, bool(intercept), penalty(lam), names=names, digits=digits)
 
 
-def _reordered(a: Any, b: Any) -> bool:
-    return not a.equals(b) and set(a) == set(b)
+def check_aligned(given: Mapping[str, Any]) -> None:
+    """Rows are taken by position, where pandas would match them by their labels."""
+    indices = {name: A.index for name, A in given.items() if hasattr(A, "iat")}
+    for (a, first), (b, second) in itertools.combinations(indices.items(), 2):
+        if not first.equals(second) and set(first) == set(second):
+            raise InputError(f"{a} and {b} have the same index in different orders; align them")

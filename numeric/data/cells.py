@@ -13,6 +13,7 @@ MARKS = {"point": ".", "comma": ","}
 
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
 _SPACES = " '’\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_TRUTHS = {"true": "1", "false": "0"}
 _OTHER = {".": ",", ",": "."}
 
 
@@ -29,7 +30,7 @@ _PLAIN_COLUMN = re.compile(r"(?:-?\d{1,40}+(?:\.\d{0,40}+)?+(?:[eE][-+]?\d{1,2}+
 def plain(cell: str, mark: str) -> str | None:
     """The number as Python writes it, or None if the cell is none under this decimal mark."""
     if not (found := _NUMBER[mark].fullmatch(cell.translate(_SIGNS))):
-        return None
+        return _TRUTHS.get(cell.lower())
     return (found[0].replace(found["gap"], "") if found["gap"] else found[0]).replace(mark, ".")
 
 

@@ -12,12 +12,15 @@ from .layout import Grid
 from .rows import is_workbook, rows_of
 from .tables import decimal_mark, folded, numbers_in
 
-_CONSTANTS = {"const", "(intercept)", "constant", "_cons"}
+_CONSTANTS = {"intercept", "const", "(intercept)", "constant", "_cons"}
 
 
 def read_coefficients(data: bytes, columns: Sequence[str]) -> Exact:
     numbered, separator = _rows(data)
-    if len(numbered) == len(columns) + 1 and _is_header(numbered[0][1]):
+    if len(numbered) <= 2 and _is_one_row([row for _, row in numbered], len(columns)):
+        line, cells_by_column = numbered[-1][0], zip(*(row for _, row in numbered), strict=True)
+        numbered = [(line, list(column)) for column in cells_by_column]
+    elif _is_header(numbered[0][1]):
         numbered = numbered[1:]
     if len(numbered) != len(columns):
         raise InputError(
@@ -31,7 +34,7 @@ def read_coefficients(data: bytes, columns: Sequence[str]) -> Exact:
                 "and a value"
             )
     if all(len(row) == 2 for _, row in numbered):
-        numbered = _in_order(numbered, columns)
+        numbered = [numbered[i] for i in order_by_name([row[0] for _, row in numbered], columns)]
     grid = Grid(
         ["coefficient"], [[row[-1] for _, row in numbered]], [line for line, _ in numbered], []
     )
@@ -57,22 +60,26 @@ def _rows(data: bytes) -> tuple[list[tuple[int, list[str]]], str]:
 
 
 def _is_header(row: list[str]) -> bool:
-    is_value = cells.is_number(row[-1]) or row[-1].lower().lstrip("+-") in ("nan", "na", "inf")
-    return not is_value or row == ["", "0"]
+    value = row[-1].lower().lstrip("+-")
+    is_name = value[:1].isalpha() and not cells.is_missing(value) and value != "inf"
+    return is_name or row == ["", "0"]
 
 
-def _in_order(
-    numbered: list[tuple[int, list[str]]], columns: Sequence[str]
-) -> list[tuple[int, list[str]]]:
-    """By name where the names are the columns'; a name in another column's place is refused."""
-    wanted = list(map(folded, columns))
-    names = [folded(row[0]) for _, row in numbered]
-    names = ["intercept" if name in _CONSTANTS - set(wanted) else name for name in names]
-    if names != wanted and sorted(names) == sorted(set(wanted)):
-        return [numbered[names.index(name)] for name in wanted]
-    for (line, row), name, column in zip(numbered, names, columns, strict=True):
+def _is_one_row(rows: list[list[str]], k: int) -> bool:
+    """The values side by side, perhaps under their names."""
+    *names, values = rows
+    has_values = k > 1 and len(values) == k and all(map(cells.is_number, values))
+    return has_values and all(len(row) == k and not any(map(cells.is_number, row)) for row in names)
+
+
+def order_by_name(given: Sequence[str], columns: Sequence[str]) -> list[int]:
+    """Where each column's coefficient is. A name in another column's place is refused."""
+    wanted, names = list(map(folded, columns)), list(map(folded, given))
+    constant = next((name for name in wanted if name in _CONSTANTS), None)
+    names = [constant if constant and name in _CONSTANTS - {*wanted} else name for name in names]
+    if sorted(names) == sorted(set(wanted)):
+        return [names.index(name) for name in wanted]
+    for written, name, column in zip(given, names, columns, strict=True):
         if name in wanted and name != folded(column):
-            raise InputError(
-                f"line {line} of the coefficients is named {row[0]}, where {column} is expected"
-            )
-    return numbered
+            raise InputError(f"a coefficient is named {written}, where {column} is expected")
+    return list(range(len(columns)))

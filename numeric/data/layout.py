@@ -13,6 +13,7 @@ from .cells import is_missing, is_number
 from .rows import Rows
 
 _TOP = 50  # rows that are searched for a header
+_YEAR = "(19|20)[0-9]{2}"
 _HINT = "give --header with its line, or --header 0 if there is none"
 
 
@@ -29,7 +30,9 @@ class Grid:
 def grid_of(rows: Rows, header_line: int | None = None) -> Grid:
     cells, lines, notes = rows.cells, rows.lines, []
     width, numeric = _typical(cells)
-    start, header = _top(rows, width, numeric) if header_line is None else _given(rows, header_line)
+    start, header = (
+        _top(rows, width, numeric) if header_line is None else _given(rows, header_line, numeric)
+    )
     end = _bottom(rows, start, width)
     above = [line for i, line in enumerate(lines[:start]) if i != header]
     for where, left in (("above", above), ("below", lines[end:])):
@@ -84,68 +87,76 @@ def _bottom(rows: Rows, start: int, width: int) -> int:
     return end
 
 
-def _is_annotation(row: list[str]) -> bool:
-    """What may stand between a header and its data: units, or a rule of dashes."""
-    filled = list(filter(None, row))
-    marked = all(re.fullmatch(r"\(.*\)|\[.*\]|[-=:+]+", cell) for cell in filled)
-    return marked or len(set(filled)) < len(filled)
-
-
-def _given(rows: Rows, line: int) -> tuple[int, int | None]:
+def _given(rows: Rows, line: int, numeric: list[int]) -> tuple[int, int | None]:
     if not line:
         return 0, None
     if line not in rows.lines:
         raise InputError(f"--header {line}: that line is empty, or past the end")
-    return rows.lines.index(line) + 1, rows.lines.index(line)
+    header = rows.lines.index(line)
+    below = [cell.strip() for row in rows.cells[header + 1 : header + 2] for cell in row]
+    has_units = _has_text(below, numeric) and not any(map(is_number, below))
+    return header + 1 + has_units, header
+
+
+def _is_text(cell: str) -> bool:
+    return not is_missing(cell) and not is_number(cell)
+
+
+def _has_text(row: list[str], numeric: list[int]) -> bool:
+    """Is there text where most rows have a number?"""
+    return any(_is_text(cell) for j, cell in enumerate(row) if j in numeric)
 
 
 def _top(rows: Rows, width: int, numeric: list[int]) -> tuple[int, int | None]:
     """The indices of the first row of data and of the header."""
     top = [[cell.strip() for cell in row] for row in rows.cells[:_TOP]]
 
-    def numbers(row: list[str]) -> list[bool]:
-        return [is_number(cell) for j, cell in enumerate(row) if j in numeric and cell]
-
     def is_data(row: list[str]) -> bool:
-        return len(row) == width and len(numbers(row)) == len(numeric) and all(numbers(row))
+        return len(row) == width and all(is_number(row[j]) for j in numeric)
 
     def is_header(row: list[str]) -> bool:
-        names = [cell for cell in row if not is_missing(cell) and not is_number(cell)]
+        names, years = list(filter(_is_text, row)), list(filter(is_number, row))
         enough = len(names) >= min(2, width) and len(row) >= min(width, len(numeric)) - 1
-        years = [cell for cell in row if is_number(cell)]
-        return (
-            enough
-            and len(years) < len(names)
-            and all(map(str.isdigit, years))
-            and not all(numbers(row))
-        )
+        few_years = len(years) < len(names) and all(map(str.isdigit, years))
+        return enough and few_years and _has_text(row, numeric)
 
     first = next((i for i, row in enumerate(top) if is_data(row)), len(top))
-    headers = [i for i in range(first) if is_header(top[i])]
-    if headers:
+    if headers := [i for i in range(first) if is_header(top[i])]:
         last = headers[-1]
-        if last - 1 in headers and len(top[last - 1]) == len(top[last]):
-            if any(map(is_number, top[last])):  # a row of data with a bad cell
-                return last, last - 1
-            return last + 1, last - _is_annotation(top[last])
-        return last + 1, last
+        if last - 1 not in headers or not _belong_together(rows, last - 1):
+            return last + 1, last
+        # Under the header stand units or a rule, or else data with a bad cell.
+        return last + (not any(map(is_number, top[last]))), last - 1
     start = next((i for i, row in enumerate(top) if not _is_remark(row, width)), 0)
     row = top[start]
     if row == ["", *map(str, range(width - 1))]:  # pandas, for a frame without names
         return start + 1, start
-    named = any(not is_number(c) and not is_missing(c) for j, c in enumerate(row) if j in numeric)
-    if (named and len(row) == width) or _counts_up(row, top[start + 1 :]):
+    if len(row) == width and (_has_text(row, numeric) or _could_be_names(top[start:], numeric)):
         raise InputError(f"line {rows.lines[start]} could be a header or data; {_HINT}")
     return start, None
 
 
-def _counts_up(row: list[str], below: list[list[str]]) -> bool:
-    """Is it 0, 1, 2 as pandas names columns, or a run of years over other numbers?"""
-    if not all(re.fullmatch("[0-9]{1,4}", cell) for cell in row):
+def _belong_together(rows: Rows, i: int) -> bool:
+    """Does row i name every column of the row right under it?"""
+    upper, lower = rows.cells[i : i + 2]
+    if rows.lines[i + 1] != rows.lines[i] + 1 or len(upper) != len(lower):
         return False
-    run = all(int(b) - int(a) == 1 for a, b in itertools.pairwise(row))
-    whole = all(cell.isdigit() for other in below for cell in other)
-    return run and (row[0] == "0" or len(row[0]) == 4 or (len(row) > 2 and not whole))
+    return all(a.strip() or not b.strip() for a, b in zip(upper[1:], lower[1:], strict=True))
+
+
+def _could_be_names(rows: list[list[str]], numeric: list[int]) -> bool:
+    """Is the first row 0, 1, 2 as pandas names columns, or years over other numbers?"""
+    first, *below = ([row[j] for j in numeric if j < len(row)] for row in rows)
+
+    def all_match(pattern: str, rows: list[list[str]]) -> bool:
+        return all(re.fullmatch(pattern, cell) for row in rows for cell in row)
+
+    if len(first) < 2 or not all_match("[0-9]{1,4}", [first]):
+        return False
+    if all_match(_YEAR, [first]) and not all_match(_YEAR, below):
+        return True
+    run = all(int(b) - int(a) == 1 for a, b in itertools.pairwise(first))
+    return run and (first[0] == "0" or (len(first) > 2 and not all_match("[0-9]+", below)))
 
 
 def _columns(rows: list[list[str]], lines: list[int], width: int) -> list[list[str]]:
@@ -182,8 +193,6 @@ def _named(header: list[str], columns: list[list[str]], lines: list[int], notes:
     ):
         notes.append("Left out the first column, an unnamed index.")
         kept.pop(0)
-    if unnamed := [j for j, (name, _) in enumerate(kept, start=1) if not name]:
-        raise InputError(f"line {lines[0]}: column {unnamed[0]} has data and no name")
     return Grid([name for name, _ in kept], [column for _, column in kept], lines[1:], notes)
 
 

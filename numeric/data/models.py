@@ -1,6 +1,8 @@
 """The `fit` of an audit: coefficients, a function, or a model of a library we do not import."""
 
+import inspect
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,13 @@ from derive.errors import InputError
 from ..exact.rational import Exact, dense, exact, from_fractions
 from ..problem import Problem
 from .arrays import from_arrays, matrix, number, penalty
+from .coefficients import order_by_name
 
 
 def read_fit(
     fit: Any, X: Any, y: Any, lam: Any, intercept: bool | None, digits: int
-) -> tuple[Exact, Problem]:
-    """The coefficients, and the problem that they are meant to solve."""
+) -> tuple[Exact, Problem, Fraction]:
+    """The coefficients, the problem that they are meant to solve, and the λ that they came from."""
     problem = from_arrays(X, y, 0 if lam is None else lam, bool(intercept), digits)
     if callable(fit):
         fit = _called(fit, X, y, problem)
@@ -27,12 +30,12 @@ def read_fit(
     elif any(hasattr(type(fit), name) for name in ("fit", "predict")):
         raise _unreadable(fit)
     else:
-        return _coefficients(fit, problem), problem
+        return _coefficients(fit, problem), problem, problem.lam
     if intercept is not None and intercept != model.intercept:
         raise InputError(f"intercept={intercept} does not agree with the model; leave it out")
     # A given λ is the one that was meant, and the audit shows whether the model has it.
     problem = model if lam is None else replace(model, lam=problem.lam)
-    return _coefficients(values, problem), problem
+    return _coefficients(values, problem), problem, model.lam
 
 
 def _unreadable(fit: Any) -> InputError:
@@ -51,17 +54,33 @@ def _called(function: Any, X: Any, y: Any, problem: Problem) -> Any:
     """It gets copies. If it does not fit the intercept itself, it gets the column of ones too."""
     if isinstance(function, type):
         raise InputError(f"{function.__name__} is a class; fit a model first")
+    if not _takes_two_arguments(function):
+        raise _unreadable(function)
     Z = _floats(problem)
     given = ((X, Z[:, int(problem.intercept) : -1]), (y, Z[:, -1]))
     found = function(*(A.copy() if hasattr(A, "shape") else floats.copy() for A, floats in given))
-    if problem.intercept and np.shape(found) in ((problem.k - 1,), (problem.k - 1, 1)):
+    is_vector = isinstance(found, list) or hasattr(found, "shape")
+    if problem.intercept and is_vector and np.size(found) == problem.k - 1:
         return function(Z[:, :-1], Z[:, -1])
     return found
 
 
+def _takes_two_arguments(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind(None, None)
+    except TypeError:
+        return False
+    except ValueError:  # A compiled function may have no signature.
+        pass
+    return True
+
+
 def _coefficients(values: Any, problem: Problem) -> Exact:
-    if hasattr(values, "iloc") and sorted(map(str, values.index)) == sorted(set(problem.columns)):
-        values = values.rename(index=str).loc[problem.columns]
+    values = getattr(values, "coefficients", values)
+    if hasattr(values, "items") and np.ndim(values) < 2:  # a dictionary or a Series
+        names, values = [str(name) for name, _ in values.items()], [x for _, x in values.items()]
+        if len(names) == problem.k:
+            values = [values[i] for i in order_by_name(names, problem.columns)]
     if isinstance(values, tuple) and any(np.ndim(part) > 1 or np.size(part) > 1 for part in values):
         raise InputError(
             "fit is a tuple of arrays; give only the coefficients, as in lstsq(X, y)[0]"
@@ -108,15 +127,21 @@ def _from_statsmodels(result: Any, problem: Problem) -> tuple[list[Any], Problem
         raise _unreadable(inner)
     if np.ndim(result.params) > 1:
         raise InputError("this OLS result has several targets; audit one at a time")
+    if result.model.exog is None:
+        raise InputError("this OLS result has had its data removed; give its params instead")
     design, names, values = result.model.exog, list(result.model.exog_names), list(result.params)
     Z = _floats(problem)[:, int(problem.intercept) :]
     constant = np.flatnonzero((design == 1).all(axis=0))[:1].tolist()
     if intercept := bool(constant) and len(values) == Z.shape[1]:  # X comes without the constant.
         design, values = np.delete(design, constant, 1), [values.pop(constant[0]), *values]
         del names[constant[0]]
+    if problem.names and sorted(names) == sorted(set(problem.names)):
+        order = [names.index(name) for name in problem.names]
+        design, values[intercept:] = design[:, order], [values[intercept + j] for j in order]
     fitted_on = np.column_stack([design, result.model.endog])
     if fitted_on.shape != Z.shape or not np.allclose(fitted_on, Z, rtol=1e-6, atol=0):
         raise InputError(
-            "this OLS result was fitted on other data than X and y, or in another shape"
+            "this OLS result was fitted on other data than X and y; its own are its model.exog "
+            "and model.endog"
         )
     return values, replace(problem, intercept=intercept, names=problem.names or tuple(names))

@@ -116,16 +116,23 @@ def _sheet(data: bytes) -> Rows:
                     f"the workbook unpacks to over {4 * limits.FILE_MEGABYTES} MB, the limit"
                 )
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = (book.get_sheet_by_name(name) for name in book.sheet_names)
+        visible = python_calamine.SheetVisibleEnum.Visible
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
+        sheets = map(book.get_sheet_by_name, names)
         sheet = next((sheet for sheet in sheets if sheet.height), None)
     except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"the file cannot be read as a workbook: {error}") from None
     if sheet is None:
         raise InputError("the workbook is empty")
-    # A number arrives as a float, and its shortest form is what was typed.
-    rows = [
-        [repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
-        for row in sheet.to_python(skip_empty_area=False)
-    ]
-    others = f", the first of {len(book.sheet_names)} with cells" * (len(book.sheet_names) > 1)
+    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    others = f", one of {len(book.sheet_names)}" * (len(book.sheet_names) > 1)
     return _filled(list(enumerate(rows, start=1)), f"sheet “{sheet.name}”{others}")
+
+
+def _text(cell: object) -> str:
+    """A float's shortest form is what was typed. As 125e-2 no decimal mark can change it."""
+    if not isinstance(cell, float):
+        return str(cell)
+    mantissa, _, exponent = repr(cell).removesuffix(".0").partition("e")
+    whole, _, places = mantissa.partition(".")
+    return f"{whole}{places}e{int(exponent or 0) - len(places)}" if places or exponent else whole

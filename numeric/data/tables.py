@@ -2,10 +2,8 @@
 
 import itertools
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from derive.errors import InputError, unknown_name
 
@@ -13,7 +11,7 @@ from .. import limits
 from ..exact.rational import Exact
 from ..problem import Problem
 from . import cells
-from .dataset import Dataset, writing_of
+from .dataset import Dataset, Writing, writing_of
 from .layout import Grid, grid_of, lines_text
 from .rows import rows_of
 
@@ -36,35 +34,30 @@ def read_table(data: bytes, title: str, how: Reading) -> Dataset:
     used = selection(grid.names, how)
     limits.check_shape(len(grid.lines), len(used) - 1)
     notes = list(grid.notes)
-    if unused := [name for j, name in enumerate(grid.names) if j not in used]:
+    if unused := [name or f"{j + 1}" for j, name in enumerate(grid.names) if j not in used]:
         notes.append(f"Left out the column{'s' * (len(unused) > 1)} {', '.join(unused)}.")
     if how.drop_missing:
         grid, dropped = _without_missing(grid, used)
         notes += [f"Left out {lines_text(dropped)}, for a missing cell."] if dropped else []
     mark = cells.MARKS[how.decimal] if how.decimal else decimal_mark(grid, used, rows.separator)
     texts = [numbers_in(grid, j, mark) for j in used]
-    Z = cells.exact_table(texts)
+    Z, writings = cells.exact_table(texts), list(map(writing_of, texts))
     *names, target = (grid.names[j] for j in used)
     form = rows.form + ", with decimal commas" * (mark == ",")
     return Dataset(
         Problem(Z[:, :-1], Z[:, -1:], intercept=True, names=tuple(names)),
         title,
         target,
-        writings=[writing_of(column) for column in texts],
+        writings=writings,
         notes=[f"Read {len(Z):,} rows ({form}).", *notes],
-        warnings=_warnings(Z, names, grid.lines[-1], [writing_of(c).finest_place for c in texts]),
+        warnings=[*_totals(Z, grid.lines, writings), *_row_numbers(Z, names)],
     )
 
 
 def selection(names: Sequence[str], how: Reading) -> list[int]:
     """The indices of the features, and last that of the target."""
-    wanted = (
-        []
-        if how.columns is None
-        else [how.columns]
-        if how.columns in names
-        else how.columns.split(",")
-    )
+    wanted = [] if how.columns is None else how.columns.split(",")
+    wanted = [str(how.columns)] if how.columns in names else wanted  # A name can hold a comma.
     features = [index_of(name, names) for name in wanted]
     target = len(names) - 1 if how.target is None else index_of(how.target, names)
     if target in features:
@@ -72,6 +65,8 @@ def selection(names: Sequence[str], how: Reading) -> list[int]:
             f"{names[target]} is the target, and cannot be in --columns too; name a --target"
         )
     used = [*(features or [j for j in range(len(names)) if j != target]), target]
+    for j in (j for j in used if not names[j]):
+        raise InputError(f"column {j + 1} has data and no name; name it, or choose other columns")
     if len(used) < 2:
         raise InputError(f"the table has one column, {names[0]}; it needs a feature and a target")
     for name, same in itertools.groupby(sorted(names[j] for j in used)):
@@ -116,8 +111,13 @@ def decimal_mark(grid: Grid, used: list[int], separator: str) -> str:
     texts = ("".join(grid.columns[j]) for j in used)
     if not any(mark in text for text in texts for mark in doubtful):
         return "."
-    in_order = (grid.columns[j] for j in dict.fromkeys([*used, *range(len(grid.columns))]))
-    if mark := cells.settled_mark(itertools.chain.from_iterable(in_order)):
+    others = [j for j in range(len(grid.columns)) if j not in used]
+    own, elsewhere = (
+        cells.settled_mark(cell for j in part for cell in grid.columns[j])
+        for part in (used, others)
+    )
+    # In a column that is not used, 01.02 may be a date, and says nothing about 1.200.
+    if mark := own or (elsewhere if elsewhere == "," or "." not in doubtful else None):
         return mark
     for j in used:
         for line, cell in zip(grid.lines, grid.columns[j], strict=True):
@@ -154,31 +154,22 @@ def _fault(cell: str, column: list[str], mark: str) -> str:
     return "it is not a number"
 
 
-def _warnings(Z: Exact, names: list[str], last_line: int, places: list[int]) -> list[str]:
-    n, found = len(Z), []
-    rest, last = Exact(Z.top[:-1].sum(axis=0), Z.bottom).fractions(), Z[-1].fractions()
+def _totals(Z: Exact, lines: list[int], writings: list[Writing]) -> Iterator[str]:
+    """A total stands last, first, or above one more row, such as a mean."""
+    if len(Z) < 4:
+        return
+    whole = Exact(Z.top.sum(axis=0), Z.bottom)
     # A total may have been formed before the cells were rounded.
-    slack = [
-        min(n**0.5 * 10.0**place * (place < 0), abs(x) / 1000)
-        for place, x in zip(places, last, strict=True)
-    ]
-    sums = [
-        abs(a - b) <= s + abs(b) / 10**12 for a, b, s in zip(rest, last, slack, strict=True) if b
-    ]
-    if n > 3 and sum(sums) >= max(2, len(sums) / 2):
-        found.append(
-            f"Line {last_line} is the sum of the rows above it. If it is a total, delete it."
-        )
-    for name, column in zip(names, Z.top.T, strict=False):
-        first = column[0] // Z.bottom
-        if (
-            len(names) > 1
-            and n > 5
-            and first in (0, 1)
-            and all(column == np.arange(first, first + n, dtype=object) * Z.bottom)
-        ):
-            found.append(
-                f"The column {name} counts the rows. If it is an index, leave it out with "
-                "--columns."
-            )
-    return found
+    slack = [len(Z) ** 0.5 * 10.0**w.finest_place if w.finest_place < 0 else 0 for w in writings]
+    for i, rest in (-1, whole - Z[-1]), (0, whole - Z[0]), (-2, whole - Z[-2] - Z[-1]):
+        columns = zip(rest.fractions(), Z[i].fractions(), slack, strict=True)
+        sums = [abs(a - b) <= min(s, abs(b) / 1000) + abs(b) / 10**12 for a, b, s in columns if b]
+        if sum(sums) >= max(2, len(sums) / 2):
+            yield f"Line {lines[i]} is the sum of other rows. If it is a total, delete it."
+
+
+def _row_numbers(Z: Exact, names: list[str]) -> Iterator[str]:
+    for name, column in zip(names, Z.top.T, strict=False) if len(names) > 1 and len(Z) > 5 else ():
+        counted = (top == i * Z.bottom for i, top in enumerate(column, start=int(column[0] != 0)))
+        if all(counted):
+            yield f"The column {name} counts the rows. If it is an index, give --columns."

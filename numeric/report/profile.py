@@ -108,7 +108,7 @@ def worth_improving(profile: Profile, digits: float) -> str:
     """Whether better arithmetic would help an answer with these digits."""
     surviving = profile.surviving_digits
     fixed = "no digit" if surviving < 1 else f"about {int(surviving)} digit{'s' * (surviving >= 2)}"
-    if surviving > digits:
+    if surviving > max(digits, 1):
         return f"As written, the data fix {fixed}, so better arithmetic would help."
     what = "the worst coefficient" if profile.problem.solution.unique else "the fit"
     return (

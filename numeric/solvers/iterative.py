@@ -1,5 +1,6 @@
 """Solvers that repeat a step until it changes nothing, or until their steps run out."""
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ def refined(s: System) -> Array:
         residual = s.stored.Xty - s.stored.A @ w
         if not (scale := abs(residual).max(0).value()):
             break
+        scale = Fraction(2) ** (scale.numerator.bit_length() - scale.denominator.bit_length())
         delta = factorizations.solve_with_factor(R, s.a.array(residual * (1 / scale)), s.a)
         if not s.a.is_finite(delta):
             break
@@ -35,7 +37,9 @@ def refined(s: System) -> Array:
         size = (step @ s.stored.A @ step).value()
         if last_size is not None and size >= last_size:
             break
-        w, last_size = w + step, size
+        w, last_size = (w + step).reduced(), size
+        if ((abs(w) * (s.a.u / 100) - abs(step)).top >= 0).all():
+            break
     return s.a.array(w)
 
 

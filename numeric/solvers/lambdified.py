@@ -18,7 +18,7 @@ from derive.language.printing import FormulaPrinter
 from derive.language.scope import Scope, is_size
 
 from .. import limits
-from ..data.arrays import matrix
+from ..data.arrays import check_aligned, matrix
 from ..exact.rational import Array, NotFinite, finite
 from .arithmetic import Arithmetic, Breakdown, named
 from .factorizations import inverse
@@ -78,7 +78,7 @@ def compiled(expression: sympy.Expr, a: Arithmetic) -> Callable[[Mapping[str, An
 def lambdify(
     derivation: Derivation, arithmetic: str = "float64", *, part: str | None = None
 ) -> Callable[..., Any]:
-    """The derived formula as a function of the loss's symbols, given by name.
+    """The derived formula as a function of its symbols, by name or in the order declared.
 
     `arithmetic` is float64, float32, float16, bits:P, or mpmath, which has 50 digits. `part` is
     minimizer, gradient or update; by default the update if there is one, else the minimizer.
@@ -94,7 +94,12 @@ def lambdify(
     functions = {name: compiled(e, a) for name, e in formulas.items()}
     needed = [s for s in nt.symbols_in(*formulas.values()) if not is_size(s)]
 
-    def function(**given: Any) -> Any:
+    in_order = [name for name, symbol in scope.symbols.items() if symbol in needed]
+
+    def function(*first: Any, **given: Any) -> Any:
+        if len(first) > len(in_order) or set(in_order[: len(first)]) & set(given):
+            raise InputError(f"give each of {', '.join(in_order)} once")
+        check_aligned(given := dict(zip(in_order, first, strict=False)) | given)
         index = given.pop("j", None) if "j" not in scope.symbols else None
         unit = next((s for s in needed if scope.has(s, "unit")), None)
         values = _bound(scope, given, a)

@@ -1,6 +1,7 @@
 """Someone else's coefficients: how many digits are right, why not more, and what helps."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from derive.document.blocks import Document
@@ -55,16 +56,16 @@ def audit(
     >>> numeric.audit([2 / 3], [[1], [1]], [0, 2], lam=1).cause
     'convention'
     """
-    w, problem = read_fit(fit, X, y, lam, intercept, digits)
-    return audited(w, Dataset(problem))
+    w, problem, own_lam = read_fit(fit, X, y, lam, intercept, digits)
+    return audited(w, Dataset(problem), own_lam)
 
 
-def audited(w: Exact, data: Dataset) -> Audit:
+def audited(w: Exact, data: Dataset, own_lam: Fraction | None = None) -> Audit:
     if max(abs(w).fractions()) > 1.7976931348623157e308:
         raise InputError("a coefficient is beyond the range of float64")
     if data.measured.digits < ENOUGH:
         raise InputError(f"digits must be at least {ENOUGH} for an audit, to tell its causes apart")
-    fit, problem = Fit(w, Profile(data)), data.problem
+    fit, problem = Fit(w, Profile(data), own_lam), data.problem
     limits.check_dense(problem.n, problem.k)
     cause = cause_of(fit)
     tried = remedies(fit.profile, cause)
@@ -98,12 +99,12 @@ def assert_digits(
     >>> numeric.assert_digits(lambda X, y: numpy.linalg.lstsq(X, y)[0], [[1, 2], [3, 5]], [1, 1])
     """
     __tracebackhide__ = True
-    w, problem = read_fit(fit, X, y, lam, intercept, digits)
+    w, problem, own_lam = read_fit(fit, X, y, lam, intercept, digits)
     if not 0 <= number(at_least, "at_least") <= problem.digits:
         raise InputError(f"at_least must lie between 0 and digits, which is {problem.digits}")
     limits.check_dense(problem.n, problem.k)
     data = Dataset(problem)
     if (found := Fit(w, Profile(data)).digits) < number(at_least, "at_least"):
         raise AssertionError(
-            f"{count(found)} digits are right, not {at_least}\n\n{audited(w, data)}"
+            f"{count(found)} digits are right, not {at_least}\n\n{audited(w, data, own_lam)}"
         )

@@ -6,7 +6,9 @@ import pytest
 import scipy.linalg
 import statsmodels.api as sm
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
+from statsmodels.formula.api import ols
 
+import derive
 import numeric
 import oracle
 from numeric.data.gallery import graded
@@ -38,6 +40,21 @@ CASES = {
         EASY,
         {"lam": 1, "intercept": True},
         "convention",
+    ),
+    "the reverse order": (lambda X, y: qr(X, y)[::-1], EASY, {}, "convention"),
+    "a lost intercept": (lambda X, y: LinearRegression().fit(X, y).coef_, EASY, {}, "convention"),
+    "a model's own λ": (lambda X, y: Ridge(1e-5).fit(X, y), EASY, {"lam": 0}, "convention"),
+    "four significant digits": (
+        lambda X, y: [f"{w:.4g}" for w in qr(X, y)],
+        (EASY[0], EASY[1] * 1e6),
+        {},
+        "low-precision",
+    ),
+    "one wrong round number": (
+        lambda X, y: [*qr(X, y)[:2].round(6), round(qr(X, y)[2])],
+        EASY,
+        {},
+        "unexplained",
     ),
     "a cutoff": (lambda X, y: np.linalg.lstsq(X, y, 1e-6)[0], hard(1e8), {}, "truncation"),
     "a dropped column": (lambda X, y: [*qr(X[:, :2], y), 0], EASY, {}, "truncation"),
@@ -123,6 +140,31 @@ def test_a_model_of_scikit_learn_supplies_its_lambda_and_intercept(model, lam, i
     assert oracle.digits(found.reference, oracle.least_squares(*EASY, lam, intercept)) >= 50
 
 
+def test_coefficients_and_formula_results_are_matched_by_name():
+    result = ols("y ~ rate + price", FRAME.assign(y=TARGET)).fit()
+
+    for fit in (result, result.params, dict(result.params)):
+        assert numeric.audit(fit, FRAME, TARGET, intercept=True).digits > 4
+
+
+def test_shares_that_add_up_to_one_but_for_rounding_are_cured_by_dropping_one():
+    X, y = np.random.default_rng(0).dirichlet([1, 1, 1], 20), EASY[1]
+    found = numeric.audit(LinearRegression().fit(X, y), X, y)
+
+    assert found.remedy.startswith("Drop x3")
+    assert "would help" not in repr(found)
+
+
+def test_a_weight_that_is_nearly_zero_is_named():
+    found = numeric.audit(qr, EASY[0], EASY[0] @ [1, 0, 2])
+    assert "weight of x2 is nearly zero" in found.evidence
+
+
+def test_a_lambdified_formula_and_a_reference_can_be_audited():
+    for fit in (numeric.lambdify(derive.normal_equation()), numeric.reference(*EASY)):
+        assert numeric.audit(fit, *EASY).cause == "none"
+
+
 def test_an_alpha_that_was_meant_as_lambda_is_a_convention():
     assert numeric.audit(Ridge(alpha=0.5).fit(*EASY), *EASY, lam=0.5).cause == "convention"
 
@@ -146,6 +188,7 @@ def test_a_result_of_statsmodels_is_read_with_or_without_its_constant(X, first):
         (lambda X, y: sm.OLS(y, X).fit_regularized(), "RegularizedResults"),
         (lambda X, y: sm.OLS(y + 1, X).fit(), "other data"),
         (np.linalg.lstsq, "tuple"),
+        (lambda X, y: np.poly1d([1, 2, 3]), "poly1d"),
         (lambda X, y: [1, 2, 3, 4], "intercept=True"),
         (lambda X, y: [1, np.nan, 3], "not finite"),
     ],

@@ -31,6 +31,10 @@ def test_a_number_of_any_type_counts_as_its_exact_value(x):
     assert oracle.digits(numeric.reference([[1]], [x]).coefficients, [x]) >= 50
 
 
+def test_a_matrix_of_mpmath_keeps_its_shape():
+    assert numeric.reference(mpmath.matrix(X.tolist()), mpmath.matrix(y)) == numeric.reference(X, y)
+
+
 def test_a_frame_of_mixed_types_keeps_its_large_integers_and_its_names():
     times = [2**60 + 1, 2**60 + 2, 2**60 + 7]
     found = numeric.compare(pd.DataFrame({"ns": times, "v": X[:, 0]}), pd.Series(y), intercept=True)

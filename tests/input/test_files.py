@@ -31,6 +31,8 @@ Data:     y     x
         ",0\nconst,0.1\nAREA,-2\nslope,0.00003\n",
         "slope;0,00003\nintercept;0,1\narea;-2\n",
         "const    0.1\narea    -2\nslope    3e-5\n",
+        "slope,const,area\n3e-5,0.1,-2\n",
+        "0.1 -2 3e-5",
         "b0,0.1\nb1,-2\nb2,3e-5\n",
     ],
 )
@@ -43,6 +45,7 @@ def test_coefficients_are_read_exactly_and_put_in_order_by_name(text):
     ("text", "message"),
     [
         ("1\n2\n", "2 coefficients for 3 columns: intercept, area, slope"),
+        (",0\narea,1.5\nslope,2\n", "2 coefficients for 3 columns"),
         ("1\nnan\n3\n", "line 2"),
         ("nan\n1\n2\n3\n", "4 coefficients"),
         ("area,1\nslope,2\nother,3\n", "named area, where intercept is expected"),

@@ -3,6 +3,7 @@
 import contextlib
 from fractions import Fraction
 
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -59,7 +60,7 @@ FORMS = {
     "aligned names of two words": saved("  ", ["net area", "mean slope", "sale price"]),
     "aligned thousands": saved("   ", cell=grouped(",")),
     "a rule under the header": saved(" ").replace("\n", "\n---- ----- -----\n", 1),
-    "a row of units": saved().replace("\n", "\n(m2),(%),(EUR)\n", 1),
+    "a row of units": saved().replace("\n", "\nm2,%,EUR\n", 1),
     "a title": "Flats, 2025\nRows: 5\n\n" + saved(),
     "a padded title": "Flats,,\n,,\n" + saved(),
     "a footer": saved() + "\nSource: the city, 2025\n",
@@ -85,7 +86,12 @@ def test_a_table_is_read_exactly_with(form):
 
 @pytest.mark.parametrize(
     ("encoding", "names"),
-    [("cp1251", RUSSIAN), ("utf-16", RUSSIAN), ("cp1252", ["Fläche", "Gefälle", "Preis €"])],
+    [
+        ("cp1251", RUSSIAN),
+        ("utf-8", ["area", "slope", "price €"]),
+        ("utf-16", RUSSIAN),
+        ("cp1252", ["Fläche", "Gefälle", "Preis €"]),
+    ],
 )
 def test_names_survive_the_encoding_and_match_in_any_case(encoding, names):
     data = read(saved(";", names, comma).encode(encoding), target=names[0].upper())
@@ -116,6 +122,7 @@ def test_a_workbook_and_standard_input_give_the_exact_answer(run, tmp_path):
         *(("3.25", x, "line 3, column slope.*not a number") for x in ["inf", "1_0", "3 25", "(3)"]),
         ("3.25", "1e999999999", "line 3, column slope.*limit"),
         ("44.2,-0.91,51088.98", "old,flat,3", "line 2, column area.*not a number"),
+        ("44.2,-0.91,51088.98", "NA,NA,NA", "line 2, column area.*missing"),
         ("3.25", "3,25", "line 3 is ragged"),
         ("3.25,", "", "line 3 is ragged"),
         ("3.25", '"3,25"', "line 3, column slope.*decimal mark"),
@@ -139,6 +146,7 @@ def test_a_bad_cell_is_refused_with_its_place(old, new, message):
         ("x\ty\n1\t1.234\n2\t5.678\n", "line 2, column y: 1.234 is ambiguous"),
         ("1.5   12 345.5\n2.5   67 890.5\n", "ambiguous"),
         ("2019,2020\n1.5,2\n3,4.5\n", "header or data"),
+        ("land,2010,2020\nA,30,70\nB,45,95\n", "header or data"),
         (saved().encode("utf-16-le"), "--encoding"),
         (b"PK\x03\x04 cut short", "workbook"),
     ],
@@ -155,6 +163,9 @@ def test_a_file_that_cannot_be_read_for_certain_is_refused(text, message):
         ("x;y\n1;1,234\n2;5,678\n", {"decimal": "comma"}, [1, "1.234"]),
         ("0,1\n2,3.5\n", {"header": 0}, [0, 1]),
         ("0,1\n2,3.5\n", {"header": 1}, [2, "3.5"]),
+        ("x,2020\nm,kg\n2,3.5\n", {"header": 1}, [2, "3.5"]),
+        ("x,y\nTRUE,2\nFalse,3\n", {}, [1, 2]),
+        ("x,y,\n1,2,\n3,5,check\n", {"columns": "x", "target": "y"}, [1, 2]),
         ("x,y\n1,NA\n2,3\n", {"drop_missing": True}, [2, 3]),
         ("y,city,x\n1,Köln,2\n3,Bonn,5\n", {"columns": "x", "target": "y"}, [2, 1]),
         ("x,y\n1,2\n".encode("utf-16-le"), {"encoding": "utf-16-le"}, [1, 2]),
@@ -164,12 +175,33 @@ def test_an_option_settles_what_the_file_leaves_open(text, how, first):
     assert list(cells(read(text, **how))[0]) == list(map(Fraction, first))
 
 
+def test_a_date_in_an_unused_column_does_not_settle_the_decimal_mark():
+    with pytest.raises(InputError, match="ambiguous"):
+        read("day;x;y\n01.02;30;1.200\n02.02;45;950\n", columns="x")
+
+
+def test_a_workbooks_numbers_keep_their_value_beside_text_and_a_hidden_sheet(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append([9, 9])
+    book.active.sheet_state = "hidden"
+    sheet = book.create_sheet()
+    for row in ["x", "y"], [1.125, "1,5"], [2.5e-7, "2,25"]:
+        sheet.append(row)
+    book.save(tmp_path / "book.xlsx")
+
+    found = cells(read((tmp_path / "book.xlsx").read_bytes()))
+
+    assert (found == oracle.fractions([["1.125", "1.5"], ["2.5e-7", "2.25"]])).all()
+
+
 def test_a_total_and_a_row_number_get_a_warning():
     total = ",".join(str(float(sum(column))) for column in oracle.fractions(ROWS).T)
     counted = "id,x,y\n" + "".join(f"{i},{i * i % 7},{i % 3}\n" for i in range(1, 9))
 
     assert not read(saved()).warnings
     assert "Line 7 is the sum" in read(saved() + total).warnings[0]
+    assert "Line 7 is the sum" in read(saved() + total + "\n1,2,3").warnings[0]
+    assert "Line 2 is the sum" in read(saved().replace("\n", f"\n{total}\n", 1)).warnings[0]
     assert "id counts the rows" in read(counted).warnings[0]
 
 

@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import derive
@@ -86,6 +87,7 @@ def test_the_soft_threshold_minimizes_along_its_coordinate(name, more, lam):
         ({"X": X, "y": y[:2], "lam": 1}, "shapes clash"),
         ({"X": X, "y": y, "lam": -1}, "negative"),
         ({"X": X, "y": y * np.nan, "lam": 1}, "NaN"),
+        ({"X": pd.DataFrame(X), "y": pd.Series(y)[::-1], "lam": 1}, "different orders"),
         ({"X": X, "y": y, "alpha": 1}, "choices are"),
     ],
 )
