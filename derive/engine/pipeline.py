@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sympy import Expr, Inverse, Pow
 
-from ..document.blocks import Prose, joined
+from ..document.blocks import Prose, joined, plain
 from ..language import notation as nt
 from ..language.objective import Objective
 from ..language.printing import math
@@ -21,6 +21,8 @@ def derivation(objective: Objective, descent: bool = False) -> Derivation:
     found, outcome, evidence = unchecked(objective, descent)
     evidence.require(outcome.steps)
     conditions = given_conditions(objective, found.algebra) + outcome.conditions
+    needed = " ".join(map(plain, outcome.conditions))
+    conditions = [c for c in conditions if f"which needs {plain(c)}" not in needed]
     if outcome.minimizer and not outcome.conditions:
         conditions += _free_matrices(objective)
     return Derivation(

@@ -93,10 +93,13 @@ def _squares(loss: Expr, algebra: Algebra, unknowns: Sequence[Expr]) -> Iterator
                 yield from walk(core, c)
             elif nt.degree(core, unknowns) == 2:
                 root, weights = _as_square(core, algebra, unknowns)
-                signs = (definiteness(algebra.expand(w), algebra) for w in (c, *weights))
-                yield root, min(signs)
+                sign = min(definiteness(algebra.expand(w), algebra) for w in (c, *weights))
+                if sign or quadratic_part(core, unknowns) == core:
+                    yield quadratic_part(root, unknowns), sign
+                else:  # It may be a square but for terms of a lower degree.
+                    yield from walk(quadratic_part(core, unknowns), c)
 
-    return walk(quadratic_part(loss, unknowns), S.One)
+    return walk(loss, S.One)
 
 
 def _as_square(core: Expr, algebra: Algebra, unknowns: Sequence[Expr]) -> tuple[Expr, list[Expr]]:
@@ -105,6 +108,7 @@ def _as_square(core: Expr, algebra: Algebra, unknowns: Sequence[Expr]) -> tuple[
     factors: tuple[Expr, ...] = ()
     if isinstance(core, Trace):
         only, *others = products(core.arg)
+        only = only.arg if nt.is_inner_product(only) else only
         factors = nt.factors_of(core.arg if others else only)
     places = [i for i, factor in enumerate(factors) if factor.has(*unknowns)]
     if len(places) == 2 and all(map(nt.is_matrix, factors)):

@@ -22,7 +22,7 @@ _LABEL = re.compile(
     r"[\s$]*(?:\\\w+\s*\{\\?\w+\}|(?:\\hat\s*)?\\?\w+)(?:\^\*)?\s*(?:\([^()]*\))?\s*:?=(?!=)"
 )
 _MINIMUM = re.compile(
-    r"[\s$]*(?:\\arg\s*\\?min|\\min)(?:\\limits)?"
+    r"[\s$]*(?:\\arg\s*\\?min|\\min|\\operatorname\*?\{arg(?:\\,|\s)*min\})(?:\\limits)?"
     r"(?:_(?:\{((?:[^{}]|\{[^{}]*\})*)\}|(\\[A-Za-z]+|\w)))?(?![A-Za-z_])"
 )
 
@@ -66,8 +66,11 @@ def read_objective(
 ) -> Objective:
     constraints = listed(subject_to)
     implied = [text for given in (loss, *constraints) for text in _declarations(given)]
+    wrt = listed(wrt)
     text, over = _without_prefix(as_text(loss))
-    scope = declare([*implied, *listed(let)], map(str, listed(wrt) or over), listed(assume))
+    if not (over or wrt) and "," in as_text(loss)[: len(text) - len(text.lstrip())]:
+        raise InputError("the loss has several arguments; name the unknowns with --wrt")
+    scope = declare([*implied, *listed(let)], map(str, wrt or over), listed(assume))
     if over and {parse(name, scope) for name in over} != set(scope.unknowns):
         raise InputError(f"the minimum is over {', '.join(over)}, and --wrt names other unknowns")
     if len(scope.unknowns) > MAX_UNKNOWNS or len(constraints) > MAX_CONSTRAINTS:

@@ -29,6 +29,12 @@ MAX_DIGITS = 40
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _STARTS = {"number", "name", "function", "ones", "hat", "frac", "sqrt", "norm", "<", *_CLOSERS}
+_PRODUCTS: dict[str, Callable[..., Expr]] = {
+    "*": op.scaled,
+    "/": op.quotient,
+    "@": op.matmul,
+    "·": nt.times,
+}
 _FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
     "inv": nt.inverse,
     "trace": nt.trace,
@@ -136,15 +142,14 @@ class _Parser:
         e, divided = self.signed(), False
         while True:
             token = self.next
-            if self.take("*", "/", "@", "·"):
-                operation = {"*": op.scaled, "/": op.quotient, "@": op.matmul, "·": nt.times}[
-                    token.kind
-                ]
-                e = self.build(token, operation, e, self.signed())
+            if self.take(*_PRODUCTS):
+                e = self.build(token, _PRODUCTS[token.kind], e, self.signed())
             elif token.kind in _STARTS or (token.kind in "‖|" and self.open[-1:] != [token.kind]):
                 if token.kind == "number":
                     self.fail("an operator is missing before this number", token)
                 factor = self.postfix()
+                if token.kind == "(" and factor.is_Rational and self.next.kind in ("end", "="):
+                    self.fail("is this an equation's number? Leave it out, or write *", token)
                 if divided and all(isinstance(s, Symbol) for s in nt.symbols_in(factor)):
                     self.fail("a/b c is ambiguous; write a/(b c) or (a/b) c", token)
                 e = self.build(token, nt.times, e, factor)
@@ -176,6 +181,12 @@ class _Parser:
         self.fail(f"more than {MAX_NESTING} powers and transposes in a row, the limit", self.next)
 
     def transposed(self, e: Expr, token: Token) -> Expr:
+        if e.is_Rational:
+            self.fail(
+                r"a number has no transpose; a vector of ones is \mathbf{1} or ones(n)", token
+            )
+        if isinstance(e, Symbol) and token.text in "'′’":
+            self.fail("a prime is a transpose; for another scalar declare another name", token)
         letter = self.scope.symbols.get(token.text.strip("^{} "))
         square = nt.is_matrix(e) and e.rows == e.cols
         if isinstance(letter, Symbol) and (e.is_Symbol or (square and not is_size(letter))):

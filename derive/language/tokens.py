@@ -90,7 +90,7 @@ def tokenize(text: str, scope: Scope) -> list[Token]:
         kind, end = _PATTERNS[int(str(found.lastgroup)[1:])][0], found.end()
         if kind in ("word", "styled name"):
             word = re.findall(_NAME, found[0])[-1]
-            in_index = "".join(token.kind for token in tokens[-2:]).endswith(("_", "_{"))
+            in_index = "".join(token.kind for token in tokens[-2:]).endswith(("_", "_{", "frac"))
             new, end = _word(word, text, at, end, scope, in_index)
             tokens += new
         elif kind == "accented":

@@ -73,6 +73,10 @@ def _subject(name: str, scope: Scope, gradients: bool) -> Expr | None:
     return subject.wrt if gradients and subject.order == 1 and subject.of is None else None
 
 
+def _is_name(text: str, scope: Scope) -> bool:
+    return named(text, scope) is not None or text in scope.symbols
+
+
 def _by_unknown(survey: Survey, given: Answers, gradients: bool) -> dict[Expr, list[str]]:
     scope, unknowns = survey.objective.scope, survey.objective.unknowns
     if isinstance(given, Mapping):
@@ -80,6 +84,8 @@ def _by_unknown(survey: Survey, given: Answers, gradients: bool) -> dict[Expr, l
     found: dict[Expr, list[str]] = {}
     for text in map(as_text, listed(given)):
         name, *forms = equated(text)
+        if gradients and forms == ["0"] and not _is_name(name, scope):
+            forms = []
         if forms:
             u = _subject(name, scope, gradients)
         elif len(unknowns) > 1:
@@ -92,7 +98,8 @@ def _by_unknown(survey: Survey, given: Answers, gradients: bool) -> dict[Expr, l
             )
         if u in found:
             raise InputError(f"there are two answers for {u}")
-        found[u] = forms
+        # In ∇L = g = 0, the gradient is set to zero, and is not said to be zero.
+        found[u] = forms[:-1] if gradients and forms[1:] and forms[-1] == "0" else forms
     if not found:
         raise InputError("there is no answer to mark")
     return found

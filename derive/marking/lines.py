@@ -11,10 +11,14 @@ MAX_LINES = 200
 
 _BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 _ENVIRONMENT = r"(?:align|aligned|alignat|flalign|equation|gather|gathered|eqnarray|split|multline)"
+_NUMBERING = r"(?:\\q?quad|\\hfill|\t|  |&)[\s&]{0,99}\(\d+(?:\.\d+)?[a-z]?\)(?=[\s$]*(?:$|\\\\))"
+_ZERO = re.compile(
+    r"(?:\\(?:mathbf|bm|boldsymbol|vec|underline|pmb)\s*)?\{?(?:\\bf\s*)?[0𝟎]\}?(?:_\{?\w\}?)?"
+)
 _DECORATION = re.compile(
-    rf"(?<!\\)%.*|^\s*#.*|\\(?:begin|end)\{{{_ENVIRONMENT}\*?\}}(?:\{{\d\}})?"
+    rf"(?<!\\)[%#].*|\\(?:begin|end)\{{{_ENVIRONMENT}\*?\}}(?:\{{\d\}})?"
     rf"|\\(?:label|tag\*?|intertext){_BRACED}|\\(?:nonumber|notag)\b|(?<!\\)\\[\[\]()]|\$"
-    r"|^\s*\(?\d+[.)]\s+(?=\S)"
+    rf"|^\s*\(?\d+[.)]\s+(?=\S)|{_NUMBERING}"
 )
 _EQUALS = re.compile(
     rf"\\(?:overset|stackrel){_BRACED}\{{=\}}|\\(?:coloneqq|triangleq)\b|:=|(?<![<>!])==?"
@@ -46,12 +50,14 @@ class _Piece(NamedTuple):
 
 
 def equated(text: str) -> list[str]:
-    """What stands between the equals signs."""
+    """What stands between the equals signs. A zero in any font is "0"."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula has {len(text)} characters; the limit is {MAX_LENGTH}")
+    text = re.sub(_NUMBERING, "", text)
     boxed = re.fullmatch(r"[\s$]*\\boxed\s*\{(.*)\}[\s$.]*", text)
     inside = boxed[1] if boxed and text.count("boxed") == 1 and "=" in boxed[1] else text
-    return [side.strip() for side in _EQUALS.split(inside)]
+    sides = map(str.strip, _EQUALS.split(inside))
+    return ["0" if _ZERO.fullmatch(side.strip("$. ")) else side for side in sides]
 
 
 def chains(text: str) -> list[list[Side]]:

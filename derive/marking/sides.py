@@ -8,11 +8,13 @@ from sympy import Expr
 from ..errors import InputError
 from ..language.parsing import parse, parse_term
 from ..language.scope import Scope
+from ..language.tokens import tokenize
 
 _NOISE = r"\\(?:left|right|[,;! ])|[\s&$]"
+_UNBRACED = r"(\\(?:hat|widehat|vec|bm|boldsymbol|math[a-z]+))\s+([A-Za-z])"
 _LOSS = (
-    r"(?:\\(?:mathcal|mathrm|text|operatorname)\{)?(?P<loss>\\ell|[LJfEℒ]|loss|MSE|RSS|SSE)\}?"
-    r"(?:\((?P<at>[^()]*)\))?"
+    r"(?:\\(?:mathcal|mathrm|text|operatorname)\{)?"
+    r"(?P<loss>\\ell|E_D|[LJfEℒSQ]|loss|MSE|RSS|SSE|SSR)\}?(?:\((?P<at>[^()]*)\))?"
 )
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 _WRT = rf"(?:_(?P<wrt>{_GROUP}|\\(?:[a-z]+|[A-Z][a-z]+)|\w))?"
@@ -20,6 +22,8 @@ _TWICE = r"(?:\^2|\^\{2\}|²)"
 _NABLA = rf"(?:\\nabla|∇|grad)(?P<before>{_TWICE})?{_WRT}(?P<after>{_TWICE})?"
 _D = r"(?:\\partial|d)"
 _DERIVATIVES = [
+    rf"\\[dt]?frac\{{{_D}(?P<before>{_TWICE}){_LOSS}\}}"
+    rf"\{{{_D}(?P<wrt>.+?)(?:{_TWICE}|{_D}(?P=wrt)\S+)\}}",
     rf"{_NABLA}(?:{_LOSS})?",
     rf"\\[dt]?frac\{{{_D}{_LOSS}\}}\{{{_D}(?P<wrt>.+)\}}",
     rf"\\[dt]?frac\{{{_D}\}}\{{{_D}(?P<wrt>.+)\}}{_LOSS}",
@@ -30,7 +34,8 @@ _OPERATORS = [
     rf"\\[dt]?frac\{{\s*{_D}\s*\}}\{{\s*{_D}(?P<wrt>(?:[^{{}}]|{_GROUP})+)\}}",
 ]
 _LABEL = re.compile(
-    r"[_^]\{?(?:\\(?:text|mathrm|rm)\s*\{?)?(ols|ls|wls|gls|ridge|map|mle|opt|min)\}*\s*$", re.I
+    r"[_^]\{?(?:\\(?:text|mathrm|rm)\s*\{?)?(ols|ls|wls|gls|ridge|map|mle|opt|min|\\lambda)\}*\s*$",
+    re.I,
 )
 
 
@@ -41,19 +46,25 @@ class Named:
     order: int
     wrt: Expr | None = None
     of: Expr | None = None
-    at_minimizer: bool = False
+    arguments: frozenset[tuple[str, bool]] = frozenset()  # as `mentions` gives them
+
+    @property
+    def at_minimizer(self) -> bool:
+        return any(hatted for _, hatted in self.arguments)
 
 
 def named(text: str, scope: Scope) -> Named | None:
-    bare = re.sub(_NOISE, "", text) if len(text) < 200 else ""
+    bare = re.sub(_NOISE, "", re.sub(_UNBRACED, r"\1{\2}", text)) if len(text) < 200 else ""
+    if bare in ("S", "Q"):  # Alone, these more often name a matrix.
+        return None
     for pattern in [_LOSS, *_DERIVATIVES]:
         parts = found.groupdict() if (found := re.fullmatch(pattern, bare)) else {}
         if parts and parts["loss"] not in scope.symbols:
-            marked = _is_at_minimizer(parts["at"] or "", scope)
+            arguments = _arguments(parts["at"] or "", scope)
             if pattern == _LOSS:
-                return Named(0, at_minimizer=marked)
+                return Named(0, arguments=arguments)
             order = 2 if parts.get("before") or parts.get("after") else 1
-            return Named(order, _variable(parts["wrt"], text, scope), at_minimizer=marked)
+            return Named(order, _variable(parts["wrt"], text, scope), arguments=arguments)
     for pattern in _OPERATORS:
         if found := re.match(pattern, text := text.strip()):
             term = parse_term(text[found.end() :], scope)
@@ -61,14 +72,24 @@ def named(text: str, scope: Scope) -> Named | None:
     return None
 
 
-def _is_at_minimizer(arguments: str, scope: Scope) -> bool:
+def _arguments(arguments: str, scope: Scope) -> frozenset[tuple[str, bool]]:
     """L(w) is the loss anywhere, and L(w*) its least value."""
     texts = re.split(r"[,;|]|\\mid", arguments) if arguments else []
     values = [parse(text, scope) for text in texts]
     plain = all(value in scope.symbols.values() for value in values)
     if values and not (plain and set(values) & set(scope.unknowns)):
         raise InputError(f"the loss is taken at its unknowns only, and not at ({arguments})")
-    return bool(re.search(r"hat|\*|\\star|\\ast", arguments))
+    return frozenset().union(*(mentions(text, scope) for text in texts))
+
+
+def mentions(text: str, scope: Scope) -> frozenset[tuple[str, bool]]:
+    """The unknowns in a formula, each with whether a hat or a star marks it."""
+    tokens = [token for token in tokenize(text, scope) if token.kind not in ("{", "}")]
+    return frozenset(
+        (token.text, tokens[i - 1].kind == "hat" or tokens[i + 1].kind == "optimum")
+        for i, token in enumerate(tokens)
+        if token.kind == "name" and token.text in map(str, scope.unknowns)
+    )
 
 
 def _variable(written: str | None, text: str, scope: Scope) -> Expr:

@@ -13,6 +13,7 @@ from ..engine.quadratic import hessian, sole_vector
 from ..engine.survey import Survey
 from ..errors import InputError, ShapeError
 from ..language import notation as nt
+from ..language.objective import Objective
 from ..language.parsing import parse, parse_equation
 from ..language.printing import math
 from ..language.scope import Scope, is_size, spelled_out
@@ -23,7 +24,7 @@ from .claims import Claim, minimizers, refutation, wrong
 from .diagnosis import diagnose
 from .lines import Side, chains
 from .mark import Mark
-from .sides import Named, is_readable, named, without_label
+from .sides import Named, is_readable, mentions, named, without_label
 
 MAX_DEFINITION = 300  # symbols and operations, with earlier definitions written out
 
@@ -37,7 +38,7 @@ def mark_steps(survey: Survey, text: str) -> Mark:
         raise InputError(
             "steps are marked for a quadratic loss that has a minimum; see derive show"
         )
-    solution = _without_labels(chains(text), survey.objective.scope)
+    solution = _without_labels(chains(text), survey.objective)
     if not solution:
         raise InputError("the steps hold no equation")
     marks = []
@@ -48,11 +49,16 @@ def mark_steps(survey: Survey, text: str) -> Mark:
     return max(marks, key=lambda mark: mark.line or float("inf"))
 
 
-def _without_labels(solution: list[list[Side]], scope: Scope) -> list[list[Side]]:
-    """One label, as in w_ridge, can only mean the minimizer."""
+def _without_labels(solution: list[list[Side]], objective: Objective) -> list[list[Side]]:
+    """One label, as in w_ridge, means the minimizer; but w_OLS does so only for that loss."""
+    scope = objective.scope
     labels = {without_label(side.text, scope)[1] for chain in solution for side in chain} - {None}
     if len(labels) > 1:
         raise InputError(f"which is the minimizer, {' or '.join(sorted(map(str, labels)))}?")
+    if labels & {"ols", "ls"} and sum(not is_size(s) for s in objective.symbols) > 3:
+        raise InputError(
+            "the label OLS names the minimizer of another loss; give it its own letter"
+        )
     return [[Side(line, without_label(text, scope)[0]) for line, text in c] for c in solution]
 
 
@@ -82,6 +88,7 @@ def _first_wrong(survey: Survey, solution: list[list[Side]], scope: Scope) -> Ma
                 chain = chain[1:]
             for line, left, right in _equations(chain, scope):
                 if not (mark := _judge(survey, scope, left, right)).correct:
+                    _refuse_unknown_multipliers(survey, mark)
                     return replace(mark, line=line)
             used = [
                 parse(side.text, scope) for side in chain if unused and _is_formula(side, scope)
@@ -89,7 +96,8 @@ def _first_wrong(survey: Survey, solution: list[list[Side]], scope: Scope) -> Ma
             unused = {d: at for d, at in unused.items() if not any(e.has(d) for e in used)}
             if name:
                 scope = _defining(scope, name, chain[0].text)
-                unused[scope.symbols[name]] = line
+                if _could_be_an_unknown(name, scope):
+                    unused[scope.symbols[name]] = line
         except ShapeError as error:
             return replace(shape_clash(error), line=line)
         except InputError as error:
@@ -100,6 +108,23 @@ def _first_wrong(survey: Survey, solution: list[list[Side]], scope: Scope) -> Ma
             f"are {', '.join(map(str, scope.unknowns))}"
         )
     return Mark(True, (_HOLDS, *caveat(survey)))
+
+
+def _could_be_an_unknown(name: str, scope: Scope) -> bool:
+    """A definition is never wrong, so an unknown under another letter must not pass for one."""
+    if nt.shape(scope.symbols[name]) not in map(nt.shape, scope.unknowns):
+        return False
+    if name in ("w", "beta", "theta") or name.endswith("_hat"):
+        unknowns = ", ".join(map(str, scope.unknowns))
+        raise InputError(f"{name} is not an unknown; those are {unknowns}, or else give --wrt")
+    return True
+
+
+def _refuse_unknown_multipliers(survey: Survey, mark: Mark) -> None:
+    known = {*survey.objective.symbols, *survey.multipliers}
+    for stray in (s for s in mark._values if survey.multipliers and s not in known):
+        names = ", ".join(map(str, survey.multipliers))
+        raise InputError(f"{stray} is not in the loss; the multipliers are named {names}")
 
 
 def _is_formula(side: Side, scope: Scope) -> bool:
@@ -127,16 +152,30 @@ def _defining(scope: Scope, name: str, text: str) -> Scope:
 
 
 def _equations(chain: list[Side], scope: Scope) -> Iterator[tuple[int, str, str]]:
-    """Each two neighbors. In ∇L = a = b, b too is a formula for the gradient; after "= 0" not."""
-    subject = None
+    """Each two neighbors. In ∇L = a = b, b too is a formula for the gradient; past "= 0" not."""
+    stretch: list[str] = []
     for left, right in itertools.pairwise(chain):
         yield right.line, left.text, right.text
-        if subject and left.text != "0":
-            yield right.line, subject, right.text
-        subject = left.text if named(left.text, scope) else None if left.text == "0" else subject
+        for earlier in stretch if left.text != "0" else ():
+            if named(earlier, scope) or named(right.text, scope):
+                yield right.line, earlier, right.text
+        stretch = [*stretch, left.text] if left.text != "0" else []
+
+
+def _refuse_mixed_marks(scope: Scope, *sides: str) -> None:
+    """Both w and ŵ stand for the minimizer, so an equation that tells them apart is lost."""
+    found: set[tuple[str, bool]] = set()
+    for side in sides:
+        found |= name.arguments if (name := named(side, scope)) else mentions(side, scope)
+    for unknown, _ in sorted(found & {(u, not hatted) for u, hatted in found}):
+        raise InputError(
+            f"{unknown} stands both with and without a hat or a star; to mean two things, "
+            "define another letter for the minimizer's formula"
+        )
 
 
 def _judge(survey: Survey, scope: Scope, left: str, right: str) -> Mark:
+    _refuse_mixed_marks(scope, left, right)
     for side, other in ((left, right), (right, left)):
         if name := named(side, scope):
             return _judge_named(survey, scope, name, other)

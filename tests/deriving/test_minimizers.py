@@ -170,6 +170,17 @@ def test_the_result_states_its_conditions(name, condition):
     assert condition in " ".join(derive.minimize(name).conditions)
 
 
+def test_a_square_written_as_a_product_needs_no_condition_on_its_curvature():
+    found = derive.minimize("(y - Xw)^T (y - Xw)", let=["C: m x k", "d: m"], subject_to="Cw = d")
+    assert found.conditions == derive.minimize("constrained").conditions
+
+
+@pytest.mark.parametrize(("declared", "count"), [("spd", 1), ("symmetric", None)])
+def test_a_portfolio_has_a_least_variance_if_its_covariance_is_definite(declared, count):
+    found = derive.minimize("w^T S w", let=f"S: k x k {declared}", subject_to="ones(k).T @ w == 1")
+    assert (found.minimizer and len(found.conditions)) == count
+
+
 def test_a_sympy_expression_gives_the_same_minimizer_as_text():
     n, k = sympy.symbols("n k", integer=True)
     X, y, w = (sympy.MatrixSymbol(*s) for s in [("X", n, k), ("y", n, 1), ("w", k, 1)])

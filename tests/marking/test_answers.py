@@ -68,6 +68,12 @@ def test_a_wrong_gradient_gets_a_reason_to_act_on(answer, reason):
     assert reason in derive.check("ridge", gradient=answer).reason
 
 
+@pytest.mark.parametrize("start", ["", r"\nabla L = "])
+def test_a_gradient_may_be_set_to_zero(start):
+    assert derive.check("ols", gradient=start + r"\frac2n X^T(Xw - y) = \mathbf{0}")
+    assert not derive.check("ols", gradient=r"\nabla L = 0")
+
+
 def test_a_gradient_that_needs_symmetry_is_right_only_with_it():
     assert derive.check("w.T @ A @ w", let="A: k x k symmetric", gradient="2 * A @ w")
     assert "A is symmetric" in derive.check("w.T @ A @ w", let="A: k x k", gradient="2Aw").reason
