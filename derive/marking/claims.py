@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from sympy import Expr
 
-from ..document.blocks import Prose
+from ..document.blocks import Prose, joined, spans
 from ..engine.survey import Survey
 from ..language import notation as nt
+from ..language.printing import math
+from ..language.scope import is_size
 from ..verify.checks import counterexample
 from ..verify.evaluate import entries, evaluate, is_defined
 from ..verify.landscape import Kind
@@ -73,12 +75,21 @@ def wrong(
     values = {symbol: at[symbol] for symbol in symbols if symbol not in hidden}
     sides = zip(names, (claim.given, claim.truth), strict=True)
     outcomes = [(name, evaluate(e, at)) for name, e in sides if is_defined(e, at)]
-    return Mark(
-        False,
-        reason,
-        dict(sorted(values.items(), key=lambda item: nt.is_matrix(item[0]))),
-        outcomes,
-    )
+    scalars_first = dict(sorted(values.items(), key=lambda item: nt.is_matrix(item[0])))
+    if strays := joined(map(math, strangers(survey, values)), " or "):
+        reason = (
+            *spans(reason),
+            " The loss says nothing of ",
+            *strays,
+            ", so any value was taken.",
+        )
+    return Mark(False, reason, scalars_first, outcomes)
+
+
+def strangers(survey: Survey, symbols: Iterable[Expr]) -> list[Expr]:
+    """Those that are declared, and have no part in the loss or its constraints."""
+    known = {*survey.objective.symbols, *survey.multipliers}
+    return [symbol for symbol in symbols if symbol not in known and not is_size(symbol)]
 
 
 def _is_kink(survey: Survey, at: Point) -> bool:

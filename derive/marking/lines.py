@@ -13,7 +13,7 @@ _BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 _ENVIRONMENT = r"(?:align|aligned|alignat|flalign|equation|gather|gathered|eqnarray|split|multline)"
 _NUMBERING = r"(?:\\q?quad|\\hfill|\t|  |&)[\s&]{0,99}\(\d+(?:\.\d+)?[a-z]?\)(?=[\s$]*(?:$|\\\\))"
 _ZERO = re.compile(
-    r"(?:\\(?:mathbf|bm|boldsymbol|vec|underline|pmb)\s*)?\{?(?:\\bf\s*)?[0𝟎]\}?(?:_\{?\w\}?)?"
+    r"(?:\\(?:mathbf|bm|boldsymbol|vec|underline|pmb)\s*)?\{?(?:\\bf\s*)?(?:0\.0|[0𝟎])\}?(?:_\{?\w\}?)?"
 )
 _DECORATION = re.compile(
     rf"(?<!\\)[%#].*|\\(?:begin|end)\{{{_ENVIRONMENT}\*?\}}(?:\{{\d\}})?"

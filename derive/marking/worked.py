@@ -20,7 +20,7 @@ from ..language.scope import Scope, is_size, spelled_out
 from ..steps import Statement, Step
 from ..verify.checks import Evidence
 from .answers import caveat, judge_claims, shape_clash
-from .claims import Claim, minimizers, refutation, wrong
+from .claims import Claim, minimizers, refutation, strangers, wrong
 from .diagnosis import diagnose
 from .lines import Side, chains
 from .mark import Mark
@@ -121,8 +121,7 @@ def _could_be_an_unknown(name: str, scope: Scope) -> bool:
 
 
 def _refuse_unknown_multipliers(survey: Survey, mark: Mark) -> None:
-    known = {*survey.objective.symbols, *survey.multipliers}
-    for stray in (s for s in mark._values if survey.multipliers and s not in known):
+    for stray in strangers(survey, mark._values) if survey.multipliers else ():
         names = ", ".join(map(str, survey.multipliers))
         raise InputError(f"{stray} is not in the loss; the multipliers are named {names}")
 

@@ -38,6 +38,7 @@ def test_every_equivalent_form_of_a_minimizer_is_accepted(loss, answer):
         ("ridge", "inv(X.T @ X + n * lam * eye(n)) @ X.T @ y", "cannot add k × k and n × n"),
         ("ridge", "inv(X.T @ X) @ X.T @ y", "leaves out λ"),
         ("ridge", f"w = {RIDGE} = X.T @ y", "leaves out λ"),
+        ("ols", RIDGE, "says nothing of λ"),
         ("ols", "inv(X) @ y", "square"),
         ("ols", "X.T @ X @ X.T @ y", "inverse is missing"),
         ("ols", "X.T @ inv(X @ X.T) @ y", "singular"),
