@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..progress import track
 from .gram import gram
 from .linear import completed, enclosures, null_space, solve
 from .rational import Exact, dense, exact, identity, joined, ones
@@ -74,8 +75,8 @@ def _combined_rows(F: Any, alpha: Exact, radius: Exact) -> tuple[Exact, Exact]:
     """Fᵀα and a bound on its errors, a block of columns at a time."""
     F = F.tocsc() if hasattr(F, "tocsc") else F
     step, total = max(_BLOCK_CELLS // len(alpha), 1), (ones(len(alpha)) @ radius).value()
-    values, radii = [], []
-    for start in range(0, F.shape[1], step):
+    values, radii, starts = [], [], range(0, F.shape[1], step)
+    for start in track(starts, len(starts), "Weights from the dual form"):
         block = F[:, start : start + step]
         block = block if isinstance(block, Exact) else dense(block)
         values.append(alpha @ exact(block))
