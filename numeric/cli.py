@@ -55,11 +55,8 @@ def _dataset(
     **reading: Any,
 ) -> "Dataset":
     model: dict[str, Any] = {"digits": limits.whole_number("--digits", digits, 1, limits.DIGITS)}
-    model |= (
-        {}
-        if degree is None
-        else {"degree": limits.whole_number("--degree", degree, 1, limits.DEGREE)}
-    )
+    if degree is not None:
+        model["degree"] = limits.whole_number("--degree", degree, 1, limits.DEGREE)
     model |= {"intercept": False} if no_intercept else {}
     from .data.sources import load, with_penalty
     from .data.tables import Reading

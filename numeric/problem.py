@@ -156,9 +156,9 @@ class Problem:
     def _not_finite(self) -> InputError:
         step = max(1, 10**6 // self.k)
         for name, part in (("y", self.target), ("X", self.features)):
-            for start in (
-                range(0, self.n, step) if not (isinstance(part, Exact) or is_dask(part)) else ()
-            ):
+            if isinstance(part, Exact) or is_dask(part):
+                continue
+            for start in range(0, self.n, step):
                 block = dense(part[start : start + step])
                 for i, j in np.argwhere(~np.isfinite(block))[:1]:
                     column = f", column {self.names[j] if self.names else j}" if name == "X" else ""

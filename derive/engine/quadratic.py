@@ -154,11 +154,8 @@ def _curvature_step(survey: Survey, unique: bool, convex: bool) -> tuple[Step, P
         )
         if not nt.is_matrix(w):
             words = "Read the second derivative." + verdict
-        return Step(words, tuple(statements)), (
-            math(H),
-            " is positive",
-            " definite" * nt.is_matrix(w),
-        )
+        condition = (math(H), " is positive definite" if nt.is_matrix(w) else " is positive")
+        return Step(words, tuple(statements)), condition
     here = _lagrangian(survey)
     moved = nt.substitute(here, {u: nt.add(u, h) for u, h in moves.items()})
     latex, text = (label.name for label in here.args[1:])

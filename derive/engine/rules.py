@@ -25,10 +25,8 @@ class Rule:
     wrt: str = ""
 
     def sides(self) -> tuple[Expr, Expr]:
-        left = parse(self.left, SCOPE)
-        return nt.Gradient(left, SCOPE.symbols[self.wrt]) if self.wrt else left, parse(
-            self.right, SCOPE
-        )
+        left, right = parse(self.left, SCOPE), parse(self.right, SCOPE)
+        return (nt.Gradient(left, SCOPE.symbols[self.wrt]) if self.wrt else left), right
 
 
 RULES = {

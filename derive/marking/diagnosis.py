@@ -23,9 +23,8 @@ def diagnose(survey: Survey, claim: Claim, found: Point) -> Prose:
     try:
         evaluate(claim.given, found), evaluate(claim.truth, found)
     except Undefined as error:
-        return next(_ignored_symbol(survey, claim), "") or _undefined(
-            survey, claim, error.part, found
-        )
+        ignored = next(_ignored_symbol(survey, claim), "")
+        return ignored or _undefined(survey, claim, error.part, found)
     guesses = (
         _transposed,
         _factor,
@@ -109,9 +108,8 @@ def _resolved(survey: Survey, claim: Claim, points: list[Point]) -> list[Point]:
 def _other_parameter(survey: Survey, claim: Claim) -> Iterator[Prose]:
     """Is it the right answer for λ/n, or for 2λ?"""
     scalars = _simple_scalars(survey)
-    factors = [base**p for base in [*filter(is_size, scalars), S(2)] for p in (-1, 1)] + [
-        S.NegativeOne
-    ]
+    bases = [*filter(is_size, scalars), S(2)]
+    factors = [*(base**p for base in bases for p in (-1, 1)), S.NegativeOne]
     sample = spread(places(survey, claim), 4)
     for s in (s for s in scalars if not is_size(s)):
         for factor in factors:

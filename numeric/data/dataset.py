@@ -95,9 +95,8 @@ class Dataset:
         if isinstance(Z, Exact):
             lowest = int(places.min())
             units = np.array([10**i for i in range(places.max() - lowest + 1)], object)
-            Z = Z + Exact(units[places - lowest] * signs.astype(object)) * (
-                Fraction(10) ** lowest / 2
-            )
+            moves = Exact(units[places - lowest] * signs.astype(object))
+            Z = Z + moves * (Fraction(10) ** lowest / 2)
         else:
             # A float cannot move by less than its own last bit, nor outward from the largest.
             with np.errstate(all="ignore"):

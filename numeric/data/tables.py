@@ -3,7 +3,7 @@
 import itertools
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from derive.errors import InputError, unknown_name
 
@@ -100,8 +100,8 @@ def _without_missing(grid: Grid, used: list[int]) -> tuple[Grid, list[int]]:
         raise InputError("every row has a missing cell; leave the empty column out with --columns")
     columns = [list(itertools.compress(column, whole)) for column in grid.columns]
     dropped = [line for line, kept in zip(grid.lines, whole, strict=True) if not kept]
-    return Grid(
-        grid.names, columns, list(itertools.compress(grid.lines, whole)), grid.notes
+    return replace(
+        grid, columns=columns, lines=list(itertools.compress(grid.lines, whole))
     ), dropped
 
 

@@ -107,10 +107,8 @@ def exact(A: Any) -> Exact:
         return Exact((A.astype(int) if A.dtype == bool else A).astype(object))
     mantissa, exponent = np.frexp(A.astype(float))
     lowest = min(int(exponent.min(initial=53)), 53)
-    top = np.ldexp(mantissa, 53).astype(np.int64).astype(object) << (exponent - lowest).astype(
-        object
-    )
-    return Exact(top, 1 << (53 - lowest))
+    whole = np.ldexp(mantissa, 53).astype(np.int64).astype(object)
+    return Exact(whole << (exponent - lowest).astype(object), 1 << (53 - lowest))
 
 
 def dense(A: Any) -> Array:

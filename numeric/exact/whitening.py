@@ -92,10 +92,8 @@ def whitened(A: Exact, floor: float = 0.0) -> Whitened:
 def estimated_inverse(A: Exact) -> Exact:
     """A⁻¹, with entry (i, j) right to about 13 digits of √(A⁻¹ᵢᵢ A⁻¹ⱼⱼ), whatever κ is."""
     white = whitened(A, floor=0.01)
-    root = exact(
-        np.rint(np.ldexp(solve_triangular(cholesky(white.F), np.eye(len(A))), 56)).astype(int)
-    )
-    W = white.back(root.top)
+    root = solve_triangular(cholesky(white.F), np.eye(len(A)))
+    W = white.back(np.rint(np.ldexp(root, 56)).astype(np.int64).astype(object))
     sizes = np.array([_bit_length(row) for row in W], object)
     rows = (W / (1 << sizes)[:, None]).astype(float)
     C = exact(rows @ rows.T)

@@ -75,10 +75,8 @@ def _points(job: Job, problem: Problem, a: Arithmetic) -> Iterator[Point]:
     stored, found = system.stored, conditioning(system.stored)
     truth = stored.solution.w
     size = found and found.raw.largest * WIDE.sqrt(wide((truth @ truth).value()))
-    kappa, rho = (
-        found and float(found.raw.kappa),
-        float(residual_norm(stored) / size) if size else 0.0,
-    )
+    kappa = found and float(found.raw.kappa)
+    rho = float(residual_norm(stored) / size) if size else 0.0
     shared: Point = {**job.swept, "seed": job.seed}
     if job.plan.kind == "ridge":
         shared["bias"] = _error(truth, stored.with_penalty(Fraction(0)).solution.w)

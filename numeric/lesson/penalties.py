@@ -102,14 +102,12 @@ def ridge_shrinks() -> Finding:
     rise, because Ridge shares a large weight out among similar columns. And a λ that is small
     beside the spread of the columns steadies nothing."""
     path, redrawn = _path(lasso=False), [_five_features(seed) for seed in range(1, 21)]
-    spread = {
-        lam: float(
-            np.linalg.norm(
-                np.std([p.with_penalty(lam).solution.w.floats() for p in redrawn], axis=0)
-            )
-        )
-        for lam in (Fraction(0), _LAMBDAS[0], Fraction(1))
-    }
+
+    def spread_at(lam: Fraction) -> float:
+        fits = [problem.with_penalty(lam).solution.w.floats() for problem in redrawn]
+        return float(np.linalg.norm(np.std(fits, axis=0)))
+
+    spread = {lam: spread_at(lam) for lam in (Fraction(0), _LAMBDAS[0], Fraction(1))}
     plain, *others = spread.values()
     shorter = all(a > b for a, b in itertools.pairwise(np.linalg.norm(path, axis=1)))
     grown = int(np.argmax(abs(path).max(axis=0) - abs(path[0])))

@@ -58,13 +58,9 @@ def _dependencies(profile: Profile) -> list[Block]:
 def not_unique(profile: Profile) -> list[Block]:
     if profile.problem.solution.unique:
         return []
-    which = "is the one of least norm"
-    start = "The coefficients are not unique."
+    start, which = "The coefficients are not unique.", "is the one of least norm"
     if profile.problem.lasso:
-        start, which = (
-            "Dependent columns tie, so the coefficients need not be unique.",
-            "is one minimizer",
-        )
+        start, which = "Columns tie, so the coefficients need not be unique.", "is one minimizer"
     return [
         Paragraph(f"{start} The reference {which}, and all digits are those of the fitted values.")
     ]

@@ -54,10 +54,7 @@ _VISIBLE = 1e3  # Theory's line ends at an error of this size.
 
 def sweep_document(plan: Plan, points: Sequence[Point]) -> Document:
     title, about = _ABOUT[plan.kind]
-    versions, seeds = (
-        environment(),
-        range(plan.seed, plan.seed + plan.seeds),
-    )
+    versions, seeds = environment(), range(plan.seed, plan.seed + plan.seeds)
     made_with = ", ".join(f"{name} {version}" for name, version in versions.items())
     method = f"Medians over the seeds {seeds[0]} to {seeds[-1]}. "
     method += "The error is against the exact answer for the data as stored."

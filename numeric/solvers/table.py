@@ -33,7 +33,7 @@ class Solver:
     name: str
     method: str
     function: Callable[[System], Array]
-    theory: Theory
+    theory: Theory = Theory.NONE
     cost: tuple[float, float] | None = None
     lapack: bool = True
 
@@ -53,46 +53,22 @@ class Solver:
         return w
 
 
-SOLVERS = {
-    solver.name: solver
-    for solver in [
-        Solver(
-            "formula", "the derived formula, as written", direct.formula, Theory.SQUARED, (3, 2)
-        ),
-        Solver("lu", "LU of XᵀX", direct.lu, Theory.SQUARED, (1, 2 / 3)),
-        Solver("cholesky", "Cholesky of XᵀX", direct.cholesky, Theory.SQUARED, (1, 1 / 3)),
-        Solver("qr", "Householder QR of X", direct.qr, Theory.STABLE, (2, -2 / 3)),
-        Solver("svd", "SVD of X, with no cutoff", direct.svd, Theory.STABLE_UNSCALED, (6, 20)),
-        Solver("lstsq", "SVD with NumPy's cutoff", direct.lstsq, Theory.CUT_OFF, (2, 2)),
-        Solver(
-            "householder",
-            "Householder QR from the textbook",
-            direct.householder,
-            Theory.STABLE,
-            (2, -2 / 3),
-            False,
-        ),
-        Solver("cgs", "classical Gram–Schmidt", direct.cgs, Theory.SQUARED, (2, 0), False),
-        Solver("mgs", "modified Gram–Schmidt", direct.mgs, Theory.STABLE, (2, 0), False),
-        Solver("refined", "QR, refined with exact residuals", iterative.refined, Theory.REFINED),
-        Solver(
-            "descent",
-            "gradient descent, from the derived update",
-            iterative.descent,
-            Theory.NONE,
-            None,
-            False,
-        ),
-        Solver(
-            "coordinate",
-            "coordinate descent for Lasso",
-            iterative.coordinate,
-            Theory.NONE,
-            None,
-            False,
-        ),
-    ]
-}
+_TABLE = [
+    Solver("formula", "the derived formula, as written", direct.formula, Theory.SQUARED, (3, 2)),
+    Solver("lu", "LU of XᵀX", direct.lu, Theory.SQUARED, (1, 2 / 3)),
+    Solver("cholesky", "Cholesky of XᵀX", direct.cholesky, Theory.SQUARED, (1, 1 / 3)),
+    Solver("qr", "Householder QR of X", direct.qr, Theory.STABLE, (2, -2 / 3)),
+    Solver("svd", "SVD of X, with no cutoff", direct.svd, Theory.STABLE_UNSCALED, (6, 20)),
+    Solver("lstsq", "SVD with NumPy's cutoff", direct.lstsq, Theory.CUT_OFF, (2, 2)),
+    Solver("householder", "Householder QR from the textbook", direct.householder, Theory.STABLE,
+           (2, -2 / 3), lapack=False),
+    Solver("cgs", "classical Gram–Schmidt", direct.cgs, Theory.SQUARED, (2, 0), lapack=False),
+    Solver("mgs", "modified Gram–Schmidt", direct.mgs, Theory.STABLE, (2, 0), lapack=False),
+    Solver("refined", "QR, refined with exact residuals", iterative.refined, Theory.REFINED),
+    Solver("descent", "gradient descent, from the derived update", iterative.descent, lapack=False),
+    Solver("coordinate", "coordinate descent for Lasso", iterative.coordinate, lapack=False),
+]  # fmt: skip
+SOLVERS = {solver.name: solver for solver in _TABLE}
 DEFAULT = ("formula", "cholesky", "qr", "svd", "lstsq")
 
 
