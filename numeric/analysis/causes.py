@@ -141,6 +141,11 @@ def _stable(fit: Fit) -> Iterator[Cause]:
         )
 
 
+def _stable_but_for_zeros(fit: Fit) -> Iterator[Cause]:
+    """A zero in place of 1e-17 is round-off, and no dropped column or intercept."""
+    return _stable(fit) if _nearly_zero(fit) else iter(())
+
+
 def _nearly_zero(fit: Fit) -> str:
     """The words for it, if only coefficients that add next to nothing to the fit lack digits."""
     problem, truth = fit.problem, fit.problem.solution.w
@@ -252,6 +257,7 @@ def _single_sized(fit: Fit) -> Iterator[Cause]:
 # Direct evidence comes before a cause that is read from the size of the backward error alone.
 _EXPERIMENTS: list[Callable[[Fit], Iterator[Cause]]] = [
     _right,
+    _stable_but_for_zeros,
     _convention,
     _cutoff,
     _dropped_column,

@@ -156,8 +156,9 @@ def test_shares_that_add_up_to_one_but_for_rounding_are_cured_by_dropping_one():
 
 
 def test_a_weight_that_is_nearly_zero_is_named():
-    found = numeric.audit(qr, EASY[0], EASY[0] @ [1, 0, 2])
-    assert "weight of x2 is nearly zero" in found.evidence
+    for fit in (qr, [1, 0, 2]):
+        found = numeric.audit(fit, EASY[0], EASY[0] @ [1, 0, 2])
+        assert "weight of x2 is nearly zero" in found.evidence
 
 
 def test_a_lambdified_formula_and_a_reference_can_be_audited():
