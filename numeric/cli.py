@@ -124,11 +124,13 @@ def audit(coefficients: str, **given: Any) -> Document:
     data = _dataset(**given)
     from derive.files import read_bytes
 
+    from .analysis.causes import Fit
+    from .analysis.profile import Profile
     from .data.coefficients import read_coefficients
     from .tasks.audit import audited
 
     w = read_coefficients(read_bytes(coefficients, megabytes=2), data.problem.columns)
-    return audited(w, data)._document()
+    return audited(Fit(w, Profile(data)))._document()
 
 
 @numeric.command()

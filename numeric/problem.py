@@ -147,6 +147,10 @@ class Problem:
             return np.hstack(parts, dtype=float)
         return joined([ones(*parts[0].shape), *map(exact, parts[1:])])
 
+    def floats(self) -> Array:
+        """A copy of [X y], rounded to float64."""
+        return self.data.floats() if isinstance(self.data, Exact) else self.data.copy()
+
     def with_data(self, data: Array | Exact) -> "Problem":
         """The same model for another [X y]."""
         other = replace(self, features=data[:, int(self.intercept) : -1], target=data[:, -1:])

@@ -50,11 +50,9 @@ class Objective:
 
 
 def listed(given: object) -> list:
-    return (
-        list(given)
-        if isinstance(given, Iterable) and not isinstance(given, str | sympy.Basic)
-        else [given]
-    )
+    if isinstance(given, Iterable) and not isinstance(given, str | sympy.Basic):
+        return list(given)
+    return [given]
 
 
 def read_objective(
@@ -66,9 +64,9 @@ def read_objective(
 ) -> Objective:
     constraints = listed(subject_to)
     implied = [text for given in (loss, *constraints) for text in _declarations(given)]
-    wrt = listed(wrt)
-    text, over = _without_prefix(as_text(loss))
-    if not (over or wrt) and "," in as_text(loss)[: len(text) - len(text.lstrip())]:
+    wrt, written = listed(wrt), as_text(loss)
+    prefix, over = _prefix(written)
+    if "," in prefix and not (over or wrt):
         raise InputError("the loss has several arguments; name the unknowns with --wrt")
     scope = declare([*implied, *listed(let)], map(str, wrt or over), listed(assume))
     if over and {parse(name, scope) for name in over} != set(scope.unknowns):
@@ -79,7 +77,7 @@ def read_objective(
         )
     unmarked = replace(scope, unknowns=())  # In a loss, w* cannot stand for w.
     objective = Objective(
-        parse(text, unmarked),
+        parse(" " * len(prefix) + written[len(prefix) :], unmarked),  # Errors keep their place.
         scope,
         tuple(parse_equation(as_text(equation), unmarked) for equation in constraints),
     )
@@ -98,13 +96,13 @@ def read_objective(
     return objective
 
 
-def _without_prefix(text: str) -> tuple[str, list[str]]:
-    """The loss with its prefix blanked out, and the unknowns that the prefix names."""
+def _prefix(text: str) -> tuple[str, list[str]]:
+    """What stands before the loss, and the unknowns that it names."""
     start = label.end() if (label := _LABEL.match(text, 0, 100)) else 0
     minimum = _MINIMUM.match(text, start, start + 200)
     start, over = (minimum.end(), minimum[1] or minimum[2]) if minimum else (start, None)
     names = re.sub(r"\\in\b.*|\\(?:mathbf|bm|boldsymbol)|\\,", "", over or "").split(",")
-    return " " * start + text[start:], [name.strip() for name in names if name.strip()]
+    return text[:start], [name.strip() for name in names if name.strip()]
 
 
 def _declarations(given: Formula) -> list[str]:

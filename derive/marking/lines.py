@@ -9,7 +9,7 @@ from ..language.tokens import MAX_LENGTH
 
 MAX_LINES = 200
 
-_BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 _ENVIRONMENT = r"(?:align|aligned|alignat|flalign|equation|gather|gathered|eqnarray|split|multline)"
 _NUMBERING = r"(?:\\q?quad|\\hfill|\t|  |&)[\s&]{0,99}\(\d+(?:\.\d+)?[a-z]?\)(?=[\s$]*(?:$|\\\\))"
 _ZERO = re.compile(
@@ -17,17 +17,17 @@ _ZERO = re.compile(
 )
 _DECORATION = re.compile(
     rf"(?<!\\)[%#].*|\\(?:begin|end)\{{{_ENVIRONMENT}\*?\}}(?:\{{\d\}})?"
-    rf"|\\(?:label|tag\*?|intertext){_BRACED}|\\(?:nonumber|notag)\b|(?<!\\)\\[\[\]()]|\$"
+    rf"|\\(?:label|tag\*?|intertext){BRACED}|\\(?:nonumber|notag)\b|(?<!\\)\\[\[\]()]|\$"
     rf"|^\s*\(?\d+[.)]\s+(?=\S)|{_NUMBERING}"
 )
 _EQUALS = re.compile(
-    rf"\\(?:overset|stackrel){_BRACED}\{{=\}}|\\(?:coloneqq|triangleq)\b|:=|(?<![<>!])==?"
+    rf"\\(?:overset|stackrel){BRACED}\{{=\}}|\\(?:coloneqq|triangleq)\b|:=|(?<![<>!])==?"
 )
 _NEXT_ROW = re.compile(r"\\\\(?:\[[^\]]*\])?")
 _NAMES = r"T|[tT]r|trace|sign|sgn|RSS|MSE|SSE|loss"
 _NEXT_EQUATION = re.compile(
     r"\\(?:implies|iff|therefore|(?:Long)?(?:[lL]eft)?[rR]ightarrow)\b|<?=>|[⇒⟹⇔⟺]"
-    rf"|[,;][\s&]*\\q?quad\b|(?<![_^])(?<![_^]\{{)\\text(?!\{{\s*(?:{_NAMES})\s*\}}){_BRACED}"
+    rf"|[,;][\s&]*\\q?quad\b|(?<![_^])(?<![_^]\{{)\\text(?!\{{\s*(?:{_NAMES})\s*\}}){BRACED}"
 )
 _INDENT = re.compile(r"\\q?quad\b|\\[,;:! ]|\{\}|&")
 

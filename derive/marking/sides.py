@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..language.parsing import parse, parse_term
 from ..language.scope import Scope
 from ..language.tokens import tokenize
+from .lines import BRACED
 
 _NOISE = r"\\(?:left|right|[,;! ])|[\s&$]"
 _UNBRACED = r"(\\(?:hat|widehat|vec|bm|boldsymbol|math[a-z]+))\s+([A-Za-z])"
@@ -16,8 +17,7 @@ _LOSS = (
     r"(?:\\(?:mathcal|mathrm|text|operatorname)\{)?"
     r"(?P<loss>\\ell|E_D|[LJfEℒSQ]|loss|MSE|RSS|SSE|SSR)\}?(?:\((?P<at>[^()]*)\))?"
 )
-_GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
-_WRT = rf"(?:_(?P<wrt>{_GROUP}|\\(?:[a-z]+|[A-Z][a-z]+)|\w))?"
+_WRT = rf"(?:_(?P<wrt>{BRACED}|\\(?:[a-z]+|[A-Z][a-z]+)|\w))?"
 _TWICE = r"(?:\^2|\^\{2\}|²)"
 _NABLA = rf"(?:\\nabla|∇|grad)(?P<before>{_TWICE})?{_WRT}(?P<after>{_TWICE})?"
 _D = r"(?:\\partial|d)"
@@ -31,7 +31,7 @@ _DERIVATIVES = [
 ]
 _OPERATORS = [
     rf"(?:\\nabla|∇){_WRT}",
-    rf"\\[dt]?frac\{{\s*{_D}\s*\}}\{{\s*{_D}(?P<wrt>(?:[^{{}}]|{_GROUP})+)\}}",
+    rf"\\[dt]?frac\{{\s*{_D}\s*\}}\{{\s*{_D}(?P<wrt>(?:[^{{}}]|{BRACED})+)\}}",
 ]
 _LABEL = re.compile(
     r"[_^]\{?(?:\\(?:text|mathrm|rm)\s*\{?)?(ols|ls|wls|gls|ridge|map|mle|opt|min|\\lambda)\}*\s*$",

@@ -121,9 +121,9 @@ def _could_be_an_unknown(name: str, scope: Scope) -> bool:
 
 
 def _refuse_unknown_multipliers(survey: Survey, mark: Mark) -> None:
-    for stray in strangers(survey, mark._values) if survey.multipliers else ():
+    if survey.multipliers and (strays := strangers(survey, mark._values)):
         names = ", ".join(map(str, survey.multipliers))
-        raise InputError(f"{stray} is not in the loss; the multipliers are named {names}")
+        raise InputError(f"{strays[0]} is not in the loss; the multipliers are named {names}")
 
 
 def _is_formula(side: Side, scope: Scope) -> bool:
@@ -152,13 +152,17 @@ def _defining(scope: Scope, name: str, text: str) -> Scope:
 
 def _equations(chain: list[Side], scope: Scope) -> Iterator[tuple[int, str, str]]:
     """Each two neighbors. In ∇L = a = b, b too is a formula for the gradient; past "= 0" not."""
-    stretch: list[str] = []
+    stretch: list[str] = []  # the sides before the pair, back to the last 0
+    names: list[str] = []  # those of them that name the loss or a derivative
     for left, right in itertools.pairwise(chain):
         yield right.line, left.text, right.text
-        for earlier in stretch if left.text != "0" else ():
-            if named(earlier, scope) or named(right.text, scope):
-                yield right.line, earlier, right.text
-        stretch = [*stretch, left.text] if left.text != "0" else []
+        if left.text == "0":
+            stretch, names = [], []
+            continue
+        for earlier in stretch if named(right.text, scope) else names:
+            yield right.line, earlier, right.text
+        stretch.append(left.text)
+        names += [left.text] if named(left.text, scope) else []
 
 
 def _refuse_mixed_marks(scope: Scope, *sides: str) -> None:

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from ..exact.linear import enclosures
 from ..exact.rational import Exact, from_fractions, ones
-from ..exact.rounding import WIDE, fraction, wide
+from ..exact.rounding import WIDE, fraction, root, wide
 from ..problem import Problem
 
 
@@ -28,7 +28,7 @@ def backward_error(w: Exact, problem: Problem, scaled: bool = True) -> float:
     residual = problem.yty - (w @ (g + b)).value()
     shift = fraction(wide(residual / m))  # Rounding keeps the integers short.
     z, _ = next(enclosures(A + d.as_diagonal() * shift, g, digits=5, exactly=False))
-    return float(WIDE.sqrt(wide(abs((g @ z).value()) / (m * size))))
+    return float(root(abs((g @ z).value()) / (m * size)))
 
 
 def normal_residual(w: Exact, problem: Problem) -> float:
@@ -36,5 +36,5 @@ def normal_residual(w: Exact, problem: Problem) -> float:
     lengths, k = _squared_lengths(problem), problem.k
     g = (problem.Xty - problem.A @ w).fractions()
     top = WIDE.sqrt(sum(wide(x * x / d) for x, d in zip(g, lengths.fractions(), strict=True)))
-    size = k * WIDE.sqrt(wide((w @ (lengths * w)).value())) + WIDE.sqrt(wide(k * problem.yty))
+    size = k * root((w @ (lengths * w)).value()) + root(k * problem.yty)
     return float(top / size) if top else 0.0

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..exact.rational import Array, Exact
-from ..exact.rounding import WIDE, wide
+from ..exact.rounding import WIDE, root, wide
 from ..exact.whitening import balanced, estimated_inverse
 from ..problem import Problem
 from ..solvers.table import Theory
@@ -40,7 +40,7 @@ class Conditioning:
 
 
 def roots_of_diagonal(A: Exact) -> list[Any]:
-    return [WIDE.sqrt(wide(entry)) for entry in A.diagonal().fractions()]
+    return [root(entry) for entry in A.diagonal().fractions()]
 
 
 def unit_diagonal(A: Exact) -> Array:
@@ -77,16 +77,16 @@ def conditioning(problem: Problem) -> Conditioning | None:
 def residual_norm(problem: Problem) -> Any:
     """Of the exact solution, with Ridge's rows."""
     w = problem.solution.w
-    return WIDE.sqrt(wide(problem.yty + (w @ (problem.A @ w - problem.Xty * 2)).value()))
+    return root(problem.yty + (w @ (problem.A @ w - problem.Xty * 2)).value())
 
 
 def theta_and_eta(problem: Problem, found: Conditioning) -> tuple[Any, Any] | None:
     """Trefethen and Bau's angle between y and Xw, and their ‖X‖‖w‖/‖Xw‖, without a penalty."""
     w = problem.solution.w
-    fitted = WIDE.sqrt(wide((w @ problem.XtX @ w).value()))
+    fitted = root((w @ problem.XtX @ w).value())
     if problem.lam or not fitted:
         return None
-    size = found.raw.largest * WIDE.sqrt(wide((w @ w).value()))
+    size = found.raw.largest * root((w @ w).value())
     return WIDE.atan2(residual_norm(problem), fitted), size / fitted
 
 
@@ -104,7 +104,7 @@ def predicted_digits(
         return float(-WIDE.log10(eps)) if kappa * eps < 0.5 else 0.0
     w = [abs(wide(entry)) for entry in problem.solution.w.fractions()]
     size = WIDE.norm([entry / s for entry, s in zip(w, spectrum.scales, strict=True)])
-    data = WIDE.sqrt(wide(problem.yty)) + spectrum.largest * size
+    data = root(problem.yty) + spectrum.largest * size
     push = kappa * data if theory is Theory.SQUARED else data + kappa * residual_norm(problem)
     worst = max(c / (entry or max(w) or 1) for c, entry in zip(found.spreads, w, strict=True))
     return float(min(max(-WIDE.log10(eps * max(push * worst, 1)), 0), problem.digits))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..exact.least_squares import weights
-from ..exact.rounding import WIDE, scientific, short, to_decimal, wide
+from ..exact.rounding import root, scientific, short, to_decimal
 from ..problem import Problem
 from .conditioning import unit_diagonal
 
@@ -68,7 +68,7 @@ def _measured(problem: Problem, j: int, others: list[int]) -> Dependency:
     c = weights(G, g, digits=50)
     left = length + (c @ (G @ c - g * 2)).value()
     return _dependency(
-        problem, j, dict(zip(others, c.fractions(), strict=True)), WIDE.sqrt(wide(left / length))
+        problem, j, dict(zip(others, c.fractions(), strict=True)), root(left / length)
     )
 
 

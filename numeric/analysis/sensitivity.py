@@ -9,7 +9,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..exact.linear import solve
 from ..exact.rational import identity
-from ..exact.rounding import WIDE, wide
+from ..exact.rounding import root
 from ..exact.whitening import estimated_inverse
 from ..problem import Problem
 from .digits import digits
@@ -29,19 +29,19 @@ def standard_errors(problem: Problem) -> list[Any] | None:
     G = problem.XtX
     inverse = solve(G, identity(k)) if k <= EXACT_UP_TO else estimated_inverse(G)
     variance = problem.squared_residual(problem.solution.w) / (n - k)
-    return [WIDE.sqrt(wide(variance * c)) for c in inverse.diagonal().fractions()]
+    return [root(variance * c) for c in inverse.diagonal().fractions()]
 
 
 def digits_of_errors(problem: Problem) -> int:
     return 30 if problem.k <= EXACT_UP_TO else 12
 
 
-def surviving_digits(data: Dataset, stored: Problem, seed: int = 0) -> float:
+def surviving_digits(data: Dataset, stored: Problem) -> float:
     """The digits of the exact answer that survive when each measured value moves by half a unit
     of its last written place, up or down at random. An estimate: the median of a few trials."""
     fits = data.degree == 1 and all(writing.most_digits <= 17 for writing in data.writings)
     if fits and stored.solution.rank == data.problem.solution.rank:
         data = replace(data, measured=stored)  # Floats are as sensitive then, and far quicker.
-    problem, rng = data.problem, np.random.default_rng(seed)
+    problem, rng = data.problem, np.random.default_rng(0)
     trials = 5 if problem.n * problem.k <= _FEW_CELLS and problem.k <= EXACT_UP_TO else 1
     return statistics.median(digits(data.moved(rng).solution.w, problem) for _ in range(trials))

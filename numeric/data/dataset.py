@@ -85,7 +85,7 @@ class Dataset:
     def moved(self, rng: np.random.Generator) -> Problem:
         """With each value moved by half a unit of its last place. Columns of 0 and 1 stay."""
         Z, first = self.measured.data, int(self.measured.intercept)
-        values = Z.floats() if isinstance(Z, Exact) else Z
+        values = self.measured.floats()
         signs = rng.choice([-1, 1], Z.shape) * ((values != 0) & (values != 1)).any(axis=0)
         writings = self.writings or [writing_of(column, _shortest) for column in values.T[first:]]
         writings = [Writing(0, 1)] * first + list(writings)

@@ -29,8 +29,8 @@ def _rng(seed: int = 0) -> np.random.RandomState:
     return np.random.RandomState(seed)  # Its stream is frozen, so the examples never change.
 
 
-def dollars_euros(places: int = 2, seed: int = 0) -> Dataset:
-    rng = _rng(seed)
+def dollars_euros(places: int = 2) -> Dataset:
+    rng = _rng()
     dollars = np.round(rng.uniform(150_000, 900_000, 40))
     rent = 300 + 0.004 * dollars + rng.normal(0, 50, 40)
     euros = _written(dollars * 0.92137258461937, places)

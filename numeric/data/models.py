@@ -45,18 +45,13 @@ def _unreadable(fit: Any) -> InputError:
     )
 
 
-def _floats(problem: Problem) -> np.ndarray:
-    Z = problem.data
-    return Z.floats() if isinstance(Z, Exact) else Z.copy()
-
-
 def _called(function: Any, X: Any, y: Any, problem: Problem) -> Any:
     """It gets copies. If it does not fit the intercept itself, it gets the column of ones too."""
     if isinstance(function, type):
         raise InputError(f"{function.__name__} is a class; fit a model first")
     if not _takes_two_arguments(function):
         raise _unreadable(function)
-    Z = _floats(problem)
+    Z = problem.floats()
     given = ((X, Z[:, int(problem.intercept) : -1]), (y, Z[:, -1]))
     found = function(*(A.copy() if hasattr(A, "shape") else floats.copy() for A, floats in given))
     is_vector = isinstance(found, list) or hasattr(found, "shape")
@@ -130,7 +125,7 @@ def _from_statsmodels(result: Any, problem: Problem) -> tuple[list[Any], Problem
     if result.model.exog is None:
         raise InputError("this OLS result has had its data removed; give its params instead")
     design, names, values = result.model.exog, list(result.model.exog_names), list(result.params)
-    Z = _floats(problem)[:, int(problem.intercept) :]
+    Z = problem.floats()[:, int(problem.intercept) :]
     constant = np.flatnonzero((design == 1).all(axis=0))[:1].tolist()
     if intercept := bool(constant) and len(values) == Z.shape[1]:  # X comes without the constant.
         design, values = np.delete(design, constant, 1), [values.pop(constant[0]), *values]

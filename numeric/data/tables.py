@@ -100,9 +100,8 @@ def _without_missing(grid: Grid, used: list[int]) -> tuple[Grid, list[int]]:
         raise InputError("every row has a missing cell; leave the empty column out with --columns")
     columns = [list(itertools.compress(column, whole)) for column in grid.columns]
     dropped = [line for line, kept in zip(grid.lines, whole, strict=True) if not kept]
-    return replace(
-        grid, columns=columns, lines=list(itertools.compress(grid.lines, whole))
-    ), dropped
+    lines = list(itertools.compress(grid.lines, whole))
+    return replace(grid, columns=columns, lines=lines), dropped
 
 
 def decimal_mark(grid: Grid, used: list[int], separator: str) -> str:
@@ -111,13 +110,12 @@ def decimal_mark(grid: Grid, used: list[int], separator: str) -> str:
     texts = ("".join(grid.columns[j]) for j in used)
     if not any(mark in text for text in texts for mark in doubtful):
         return "."
-    others = [j for j in range(len(grid.columns)) if j not in used]
-    own, elsewhere = (
-        cells.settled_mark(cell for j in part for cell in grid.columns[j])
-        for part in (used, others)
-    )
+    if mark := cells.settled_mark(cell for j in used for cell in grid.columns[j]):
+        return mark
+    unused = (column for j, column in enumerate(grid.columns) if j not in used)
+    mark = cells.settled_mark(itertools.chain.from_iterable(unused))
     # In a column that is not used, 01.02 may be a date, and says nothing about 1.200.
-    if mark := own or (elsewhere if elsewhere == "," or "." not in doubtful else None):
+    if mark and (mark == "," or "." not in doubtful):
         return mark
     for j in used:
         for line, cell in zip(grid.lines, grid.columns[j], strict=True):
@@ -169,7 +167,9 @@ def _totals(Z: Exact, lines: list[int], writings: list[Writing]) -> Iterator[str
 
 
 def _row_numbers(Z: Exact, names: list[str]) -> Iterator[str]:
-    for name, column in zip(names, Z.top.T, strict=False) if len(names) > 1 and len(Z) > 5 else ():
+    if len(names) < 2 or len(Z) < 6:
+        return
+    for name, column in zip(names, Z.top.T, strict=False):
         counted = (top == i * Z.bottom for i, top in enumerate(column, start=int(column[0] != 0)))
         if all(counted):
             yield f"The column {name} counts the rows. If it is an index, give --columns."

@@ -7,6 +7,7 @@ import numpy as np
 from flint import fmpz_mat, nmod_mat
 
 from .rational import Array, Exact
+from .rounding import bits_for
 
 _PRIME = 2**26 - 5
 
@@ -54,7 +55,7 @@ def enclosures(A: Exact, b: Exact, digits: int, exactly: bool) -> Iterator[tuple
         from .whitening import whitened
 
         white = whitened(A)
-        bits = math.ceil(digits * math.log2(10)) + 40
+        bits = bits_for(digits) + 40
         for more in (0, 200, 2500):
             yield white.solve(b, bits + more)
     yield solve(A, b), b * 0

@@ -35,6 +35,10 @@ def wide(x: Fraction) -> Any:
     return WIDE.make_mpf(from_rational(x.numerator, x.denominator, WIDE.prec, "n"))
 
 
+def root(x: Fraction) -> Any:
+    return WIDE.sqrt(wide(x))
+
+
 def fraction(x: Any) -> Fraction:
     """The exact value of a finite float or mpmath number. Raises ValueError or OverflowError."""
     if not hasattr(x, "_mpf_"):

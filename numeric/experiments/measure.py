@@ -12,7 +12,7 @@ from ..analysis.conditioning import conditioning, residual_norm
 from ..analysis.digits import squared_error
 from ..data.gallery import graded
 from ..exact.rational import Exact, exact
-from ..exact.rounding import WIDE, wide
+from ..exact.rounding import root
 from ..problem import Problem
 from ..solvers.arithmetic import Arithmetic, Breakdown, named, with_bits
 from ..solvers.system import System, stored_in
@@ -64,7 +64,7 @@ def measure(job: Job) -> list[Point]:
 
 
 def _error(w: Exact, truth: Exact) -> float:
-    return min(float(WIDE.sqrt(wide(squared_error(w, truth)))), 1e300)
+    return min(float(root(squared_error(w, truth))), 1e300)
 
 
 def _points(job: Job, problem: Problem, a: Arithmetic) -> Iterator[Point]:
@@ -74,7 +74,7 @@ def _points(job: Job, problem: Problem, a: Arithmetic) -> Iterator[Point]:
         raise InputError(f"the data cannot be stored: {failure}") from None
     stored, found = system.stored, conditioning(system.stored)
     truth = stored.solution.w
-    size = found and found.raw.largest * WIDE.sqrt(wide((truth @ truth).value()))
+    size = found and found.raw.largest * root((truth @ truth).value())
     kappa = found and float(found.raw.kappa)
     rho = float(residual_norm(stored) / size) if size else 0.0
     shared: Point = {**job.swept, "seed": job.seed}

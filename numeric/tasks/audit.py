@@ -1,7 +1,6 @@
 """Someone else's coefficients: how many digits are right, why not more, and what helps."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 from derive.document.blocks import Document
@@ -16,7 +15,6 @@ from ..analysis.remedies import Remedy, remedies
 from ..data.arrays import number
 from ..data.dataset import Dataset
 from ..data.models import read_fit
-from ..exact.rational import Exact
 from ..report.audit import audit_document
 from ..report.numbers import count
 from .reference import numbers_of
@@ -57,15 +55,15 @@ def audit(
     'convention'
     """
     w, problem, own_lam = read_fit(fit, X, y, lam, intercept, digits)
-    return audited(w, Dataset(problem), own_lam)
+    return audited(Fit(w, Profile(Dataset(problem)), own_lam))
 
 
-def audited(w: Exact, data: Dataset, own_lam: Fraction | None = None) -> Audit:
+def audited(fit: Fit) -> Audit:
+    w, problem = fit.w, fit.problem
     if max(abs(w).fractions()) > 1.7976931348623157e308:
         raise InputError("a coefficient is beyond the range of float64")
-    if data.measured.digits < ENOUGH:
+    if problem.digits < ENOUGH:
         raise InputError(f"digits must be at least {ENOUGH} for an audit, to tell its causes apart")
-    fit, problem = Fit(w, Profile(data), own_lam), data.problem
     limits.check_dense(problem.n, problem.k)
     cause = cause_of(fit)
     tried = remedies(fit.profile, cause)
@@ -103,8 +101,7 @@ def assert_digits(
     if not 0 <= number(at_least, "at_least") <= problem.digits:
         raise InputError(f"at_least must lie between 0 and digits, which is {problem.digits}")
     limits.check_dense(problem.n, problem.k)
-    data = Dataset(problem)
-    if (found := Fit(w, Profile(data)).digits) < number(at_least, "at_least"):
-        raise AssertionError(
-            f"{count(found)} digits are right, not {at_least}\n\n{audited(w, data, own_lam)}"
-        )
+    found = Fit(w, Profile(Dataset(problem)), own_lam)
+    if found.digits < number(at_least, "at_least"):
+        shortfall = f"{count(found.digits)} digits are right, not {at_least}"
+        raise AssertionError(f"{shortfall}\n\n{audited(found)}")
