@@ -26,7 +26,6 @@ _AXES = {
     "bits": "bits of the mantissa",
 }
 _HEADS = {"nominal_condition": "κ asked for", "residual": "ρ", "lam": "λ", "bits": "bits"}
-_THEORY = {Theory.SQUARED: "uκ²", Theory.REFINED: "u"}
 _ABOUT = {
     "condition": (
         "Error against the condition number",
@@ -136,6 +135,13 @@ def figure_of(plan: Plan, points: Sequence[Point]) -> Figure:
     )
 
 
+def _law(plan: Plan, theory: Theory) -> str:
+    """What the dashed line shows. Ridge's rows leave a residual even where the data have none."""
+    fits = plan.residual == 0 and plan.kind != "ridge"
+    squared, stable = ("uκ²", "uκ") if fits else ("uκ²(1 + ρ)", "u(κ + κ²ρ)")
+    return {Theory.SQUARED: squared, Theory.REFINED: "u"}.get(theory, stable)
+
+
 def _error_plot(plan: Plan, points: Sequence[Point]) -> Plot:
     swept, series, drawn = SWEPT[plan.kind], [], set()
     x = "condition" if plan.kind == "condition" else swept
@@ -144,8 +150,7 @@ def _error_plot(plan: Plan, points: Sequence[Point]) -> Plot:
         series.append(
             Series(label, [p[x] for p in done], [p["error"] for p in done], "points", label)
         )
-        stable = "uκ" if plan.residual == 0 and plan.kind != "ridge" else "u(κ + κ²ρ)"
-        law = _THEORY.get(SOLVERS[group[0]["solver"]].theory, stable)
+        law = _law(plan, SOLVERS[group[0]["solver"]].theory)
         visible = [p for p in group if (p["predicted"] or _VISIBLE) < _VISIBLE]
         if visible and (law, group[0]["arithmetic"]) not in drawn:
             drawn.add((law, group[0]["arithmetic"]))
