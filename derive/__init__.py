@@ -6,19 +6,12 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from .api import (
-        Derivation,
-        Mark,
-        MarkedLine,
-        MarkSheet,
-        Step,
-        Submission,
-        check,
-        mark,
-        minimize,
-        normal_equation,
-        ridge,
-    )
+    from .api.deriving import minimize, normal_equation, ridge
+    from .api.marking import check, mark
+    from .derivation import Derivation
+    from .marking.mark import Mark, MarkedLine
+    from .marking.sheet import MarkSheet, Submission
+    from .steps import Step
 
 __version__ = "0.2.0"
 __all__ = [
@@ -35,13 +28,22 @@ __all__ = [
     "normal_equation",
     "ridge",
 ]
+# Each loads on first use, so that --help needs no SymPy and a derivation no marking.
+_MODULES = {
+    ".api.deriving": ("minimize", "normal_equation", "ridge"),
+    ".api.marking": ("check", "mark"),
+    ".derivation": ("Derivation",),
+    ".marking.mark": ("Mark", "MarkedLine"),
+    ".marking.sheet": ("MarkSheet", "Submission"),
+    ".steps": ("Step",),
+}
 
 
 def __getattr__(name: str) -> Any:
-    # SymPy loads on first use, so that --help is quick.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(".api", __name__), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

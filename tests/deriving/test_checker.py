@@ -7,7 +7,7 @@ from flint import fmpq, fmpq_mat
 from sympy import Determinant, Rational, S
 
 import derive
-from derive.api import _read
+from derive.api.losses import read_loss
 from derive.catalog import CATALOG
 from derive.engine import elimination, expansion, pipeline, quadratic
 from derive.engine.calculus import gradient
@@ -67,7 +67,7 @@ def test_what_holds_only_for_some_sizes_is_refuted(a, b):
 
 @pytest.mark.parametrize("name", ["ridge", "constrained", "lasso", "descent", "poisson"])
 def test_every_falsified_step_is_caught(name):
-    objective = _read(name, (), (), (), ())[0]
+    objective = read_loss(name, (), (), (), ())[0]
     found, outcome, evidence = pipeline.unchecked(objective, CATALOG[name].descent)
     statements = [s for step in found.steps + outcome.steps for s in step._statements]
 
@@ -124,7 +124,7 @@ def test_a_gradient_that_is_off_in_its_hundredth_digit_is_refuted(f):
 
 @pytest.mark.parametrize("factor", [Rational(999, 1000), Rational(1001, 1000)])
 def test_a_step_limit_that_is_off_on_either_side_is_caught(factor):
-    _, outcome, evidence = pipeline.unchecked(_read("ols")[0], descent=True)
+    _, outcome, evidence = pipeline.unchecked(read_loss("ols")[0], descent=True)
     limit = outcome.result[-1]
 
     assert evidence.supports(limit)
@@ -132,12 +132,12 @@ def test_a_step_limit_that_is_off_on_either_side_is_caught(factor):
 
 
 def test_a_statement_with_no_point_to_check_it_on_is_not_supported():
-    _, outcome, evidence = pipeline.unchecked(_read("ols")[0])
+    _, outcome, evidence = pipeline.unchecked(read_loss("ols")[0])
     assert not replace(evidence, stationary=[]).supports(outcome.result[0])
 
 
 def test_a_threshold_that_is_too_small_is_caught_at_zero():
-    _, outcome, evidence = pipeline.unchecked(_read("lasso")[0])
+    _, outcome, evidence = pipeline.unchecked(read_loss("lasso")[0])
     at_zero = outcome.steps[0]._statements[1]
     assert not evidence.supports(replace(at_zero, right=S.Zero))
 

@@ -7,7 +7,7 @@ import pytest
 import sympy
 
 import derive
-from derive.api import _read
+from derive.api.losses import read_loss
 from derive.engine.sums import matrix_form
 from derive.language.printing import formula, in_the_letters_of, math
 from derive.language.scope import declaration_of, is_size
@@ -100,7 +100,7 @@ def close(a, b):
 def test_a_loss_means_what_its_writer_meant_and_is_read_back_from_each_format(
     written, meant, unknowns
 ):
-    objective = _read(written)[0]
+    objective = read_loss(written)[0]
     lowered, at = matrix_form(objective.loss, objective.scope), values_for(objective)
     let = [
         f"{e.name}: {declaration_of(e, objective.scope)}"
@@ -116,7 +116,7 @@ def test_a_loss_means_what_its_writer_meant_and_is_read_back_from_each_format(
     assert {u.name for u in objective.unknowns} == set(unknowns.split())
     assert close(value(formula(lowered), at), value(meant, at))
     for text in printed:
-        again = _read(text, let, unknowns.split())[0]
+        again = read_loss(text, let, unknowns.split())[0]
         assert close(value(formula(matrix_form(again.loss, again.scope)), at), value(meant, at)), (
             text
         )

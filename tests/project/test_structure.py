@@ -89,6 +89,14 @@ def test_help_imports_no_heavy_library(command):
     assert not any(name in done.stderr for name in ("sympy", "scipy", "matplotlib", "numpy"))
 
 
+def test_a_derivation_imports_nothing_of_marking():
+    line = [sys.executable, "-X", "importtime", "-m", "derive", "show", "ols"]
+    done = subprocess.run(line, capture_output=True, encoding="utf-8", check=True)
+
+    assert "derive.engine" in done.stderr
+    assert "marking" not in done.stderr
+
+
 @pytest.mark.parametrize("package", [derive, numeric], ids=["derive", "numeric"])
 def test_every_public_name_has_a_docstring_with_an_example(package):
     assert all(">>>" in getattr(package, name).__doc__ for name in package.__all__)
