@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sympy import Add, Expr, Mul, S, Transpose, ZeroMatrix
+from sympy import Add, Expr, Mul, S, Transpose
 
 from ..language import notation as nt
 
@@ -81,22 +81,18 @@ def _reversed(chain: Expr) -> Expr:
     return result.arg if nt.is_inner_product(result) else result
 
 
-def is_zero(e: Expr) -> bool:
-    return isinstance(e, ZeroMatrix) or e == 0
-
-
 def total(terms: Sequence[Expr]) -> Expr:
-    return nt.add(*([term for term in terms if not is_zero(term)] or terms[:1]))
+    return nt.add(*([term for term in terms if not nt.is_zero(term)] or terms[:1]))
 
 
 def minus(e: Expr) -> Expr:
-    return e if is_zero(e) else nt.add(*map(nt.negative, nt.terms_of(e)))
+    return e if nt.is_zero(e) else nt.add(*map(nt.negative, nt.terms_of(e)))
 
 
 def product(A: Expr, B: Expr) -> Expr:
     """AB, without a factor I."""
     whole = nt.times(A, B)
-    if is_zero(A) or is_zero(B):
+    if nt.is_zero(A) or nt.is_zero(B):
         return nt.zeros(nt.shape(whole))
     factors = [f for f in nt.factors_of(whole) if not getattr(f, "is_Identity", False)]
     shorter = nt.times(*factors)

@@ -72,7 +72,7 @@ class Polynomial:
         """The scalar to divide by so that the first matrix stands alone. It is never zero."""
         first = min(
             self.terms,
-            key=lambda t: (is_negative(t.coefficient), _is_weighted(t.coefficient), not t.word),
+            key=lambda t: (nt.is_negative(t.coefficient), _is_weighted(t.coefficient), not t.word),
         )
         number, monomial = first.coefficient.as_coeff_Mul()
         return number * Mul(*filter(is_positive, Mul.make_args(monomial)))
@@ -296,7 +296,7 @@ class Algebra:
     def scalar_tree(self, c: Expr) -> Expr:
         """A coefficient, with its opaque symbols spelled out."""
         if c.is_Add:
-            return nt.add(*map(self.scalar_tree, sorted(c.args, key=is_negative)))
+            return nt.add(*map(self.scalar_tree, sorted(c.args, key=nt.is_negative)))
         if c.is_Mul:
             return nt.times(*map(self.scalar_tree, c.args))
         if c.is_Pow:
@@ -307,7 +307,3 @@ class Algebra:
         """The plain sum of the terms."""
         terms = [nt.times(self.scalar_tree(c), *(w or [nt.eye(P.shape[0])])) for c, w in P.terms]
         return nt.add(*terms) if terms else nt.zeros(P.shape)
-
-
-def is_negative(c: Expr) -> bool:
-    return bool(c.as_coeff_Mul()[0] < 0)

@@ -7,8 +7,9 @@ from sympy import Expr
 
 from ..errors import InputError
 from ..language import notation as nt
+from ..language.aliases import called
 from ..language.objective import Objective
-from ..language.printing import called, math
+from ..language.printing import math
 from ..language.scope import is_size
 from ..rationals import each
 from ..steps import Step
@@ -60,7 +61,7 @@ class Analysis:
     def violations(self) -> list[Expr]:
         """For each constraint, what must be zero."""
         return [
-            left if right == nt.zeros(nt.shape(right)) else nt.subtract(left, right)
+            left if nt.is_zero(right) else nt.subtract(left, right)
             for left, right in self.objective.constraints
         ]
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from sympy import Expr, S
 
 from ..language import notation as nt
-from ..language.printing import math, subscripted
+from ..language.aliases import subscripted
+from ..language.printing import math
 from ..steps import Condition, Statement, Step
 from ..verify.conditions import all_hold, invertible
 from .curvature import jacobian
@@ -59,7 +60,7 @@ class BlockElimination(Elimination):
         return self
 
     def _terms(self, u: Expr, unknowns: list[Expr]) -> list[Expr]:
-        return [nt.times(self.A[u, v], v) for v in unknowns if not _is_zero(self.A[u, v])]
+        return [nt.times(self.A[u, v], v) for v in unknowns if not nt.is_zero(self.A[u, v])]
 
     def _equation(self, u: Expr, unknowns: list[Expr]) -> Statement:
         left = nt.add(*self._terms(u, unknowns) or [nt.zeros(nt.shape(u))])
@@ -81,7 +82,7 @@ class BlockElimination(Elimination):
         ]
         definitions = []
         for u, v in pairs:
-            if not (_is_zero(A[u, p]) or _is_zero(A[p, v])):
+            if not (nt.is_zero(A[u, p]) or nt.is_zero(A[p, v])):
                 value = nt.subtract(A[u, v], nt.times(A[u, p], inverse, A[p, v]))
                 A[u, v] = subscripted(name, value, number[u] + number.get(v, "0"))
                 A[v, u] = A[u, v] if u == v else nt.transpose(A[u, v])
@@ -91,7 +92,3 @@ class BlockElimination(Elimination):
             equations = (self._equation(u, rest) for u in rest)
             words = ("Put this in place of ", math(p), ", and give the new coefficients names.")
             self.steps.append(Step(words, (*definitions, *equations)))
-
-
-def _is_zero(e: Expr) -> bool:
-    return e == nt.zeros(nt.shape(e))

@@ -52,7 +52,6 @@ def _is_diag(letter: Expr) -> bool:
 def _merged(before: Word, after: Word, middles: list[Term], algebra: Algebra) -> Iterator[Term]:
     vectors = (nt.hadamard(algebra.scalar_tree(c), *(D.args[0] for D in run)) for c, run in middles)
     d = simplified_entrywise(nt.add(*vectors), algebra.scope)
-    scalars = [f for f in nt.factors_of(d) if not nt.is_matrix(f)]
-    vector = nt.times(*filter(nt.is_matrix, nt.factors_of(d)))
+    scalars, vector = nt.scalars_and_matrix(d)
     for c, _ in algebra.expand(nt.times(*scalars) if not d.is_ZeroMatrix else S.Zero).terms:
         yield Term(c, (*before, nt.diag(vector), *after))

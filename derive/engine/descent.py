@@ -2,22 +2,16 @@
 
 from sympy import Expr, S
 
-from ..document.blocks import Math
 from ..errors import InputError
 from ..language import notation as nt
-from ..language.printing import called, hatted, math, subscripted
+from ..language.aliases import called, hatted, next_value, subscripted
+from ..language.printing import math
 from ..steps import Holds, Statement, Step
 from .analysis import Analysis
 from .curvature import hessian
 from .elimination import stationary
 from .factoring import tidy
 from .outcome import Outcome
-
-
-def next_value(u: Expr, value: Expr) -> Expr:
-    """`value`, printed as the unknown after one step."""
-    name = math(u)
-    return called(value, Math(rf"{{{name.latex}}}^{{\mathrm{{new}}}}", f"new {name.text}"))
 
 
 def _stepped(analysis: Analysis, u: Expr, eta: Expr, g: Expr) -> Expr:

@@ -58,7 +58,7 @@ class _Entry:
         if f.is_Add:
             terms = [
                 self._rebuilt(t)
-                for t in sorted(f.args, key=lambda t: (_is_negative(t), not t.is_Rational))
+                for t in sorted(f.args, key=lambda t: (nt.is_negative(t), not t.is_Rational))
             ]
             vector = next(filter(nt.is_matrix, terms), None)
             spread = (
@@ -73,8 +73,7 @@ class _Entry:
         return next((part for part, d in self.dummies.items() if d == f), f)
 
     def calls(self, *names: str) -> list[tuple[Expr, Dummy]]:
-        found = [(e, d) for e, d in self.dummies.items() if isinstance(e, nt.Function)]
-        return [(e, d) for e, d in found if e.args[1].name in names]
+        return [(e, d) for e, d in self.dummies.items() if nt.is_call(e, *names)]
 
     def rewritings(self, f: Expr) -> Iterator[Expr]:
         """f, and f with every e^±ᶻ and σ(±z) written through just one of those four."""
@@ -92,11 +91,11 @@ class _Entry:
     def _through(self, call: Expr, name: str, sign: int) -> Expr:
         """With s = σ(z) and t = eᶻ: s = t/(1 + t), and t = s/(1 − s)."""
         argument = self.of(call.args[0])
-        own_sign = -1 if _is_negative(argument) else 1
+        own_sign = -1 if nt.is_negative(argument) else 1
         z = self.whole(argument * own_sign * sign, call)
         chosen = self.dummy(nt.function(name, z))
         t = (chosen if name == "exp" else chosen / (1 - chosen)) ** (own_sign * sign)
-        return t if call.args[1].name == "exp" else t / (1 + t)
+        return t if nt.is_call(call, "exp") else t / (1 + t)
 
     def with_known_signs(self, f: Expr) -> Expr:
         """Each part whose range is known, through a positive variable that covers that range."""
@@ -116,10 +115,6 @@ class _Entry:
         return f.subs(values)
 
 
-def _is_negative(f: Expr) -> bool:
-    return bool(f.as_coeff_Mul()[0] < 0)
-
-
 def _with_minus_inside(f: Expr) -> list[Expr]:
     """SymPy's −s(s − 1) is s(1 − s). Data come first, and sums last."""
     number, rest = f.as_coeff_Mul()
@@ -127,7 +122,7 @@ def _with_minus_inside(f: Expr) -> list[Expr]:
     factors = []
     for base, exponent in sorted(powers, key=lambda p: (p[0].is_Add, p[0].as_coeff_Add()[0] == 0)):
         constant, others = base.as_coeff_Add()
-        has_minus = base.is_Add and any(map(_is_negative, Add.make_args(others)))
+        has_minus = base.is_Add and any(map(nt.is_negative, Add.make_args(others)))
         if (
             base.is_Add
             and exponent.is_Integer

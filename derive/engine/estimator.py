@@ -14,7 +14,8 @@ from ..document.blocks import Math
 from ..errors import InputError
 from ..invocation import switch
 from ..language import notation as nt
-from ..language.printing import called, hatted, math
+from ..language.aliases import called, hatted
+from ..language.printing import math
 from ..steps import Holds, Statement, Step
 from ..verify.checks import counterexample
 from ..verify.conditions import NotConstant

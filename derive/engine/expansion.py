@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from sympy import Add, Expr, Mul, Trace, Transpose
+from sympy import Add, Expr, Mul, S, Trace, Transpose
 
 from ..language import notation as nt
 from ..language.printing import math
@@ -37,6 +37,18 @@ def split_constant(term: Expr, unknowns: Sequence[Expr]) -> tuple[Expr, Expr]:
     return constant, nt.times(*(f for f in factors if f.has(*unknowns)))
 
 
+def weighted_terms(
+    e: Expr, unknowns: Sequence[Expr], weight: Expr = S.One
+) -> Iterator[tuple[Expr, Expr]]:
+    """The terms of weight · e as (constant, rest), with a bracket as in λ(a‖w‖² + b‖w‖₁) opened."""
+    for term in nt.terms_of(e):
+        constant, core = split_constant(term, unknowns)
+        if isinstance(core, Add):
+            yield from weighted_terms(core, unknowns, nt.times(weight, constant))
+        else:
+            yield nt.times(weight, constant), core
+
+
 def _as_inner_products(e: Expr) -> Expr:
     if isinstance(e, nt.SumSq) and nt.is_matrix(A := e.args[0]):
         return nt.trace(nt.times(nt.transpose(A), A))
@@ -50,8 +62,8 @@ def _multiplied_out(e: Expr) -> Expr:
 
 
 def _trace_of_product(product: Expr) -> Expr:
-    scalars = [f for f in nt.factors_of(product) if not nt.is_matrix(f)]
-    return nt.times(*scalars, nt.trace(nt.times(*filter(nt.is_matrix, nt.factors_of(product)))))
+    scalars, matrix = nt.scalars_and_matrix(product)
+    return nt.times(*scalars, nt.trace(matrix))
 
 
 def _like_terms_added(loss: Expr, algebra: Algebra) -> Expr:

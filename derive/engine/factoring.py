@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sympy import Add, Dummy, Expr, Mul, S, factor
 
 from ..language import notation as nt
-from .algebra import Algebra, Polynomial, Term, Word, is_negative, quotient
+from .algebra import Algebra, Polynomial, Term, Word, quotient
 from .length import length_as_factor, printed_length
 
 _MOST_TERMS_SEARCHED = 10
@@ -124,7 +124,7 @@ def _sum(parts: list[Expr]) -> Expr:
 def _common_scalar(coefficients: list[Expr]) -> Expr:
     numbers, monomials = zip(*(c.as_coeff_Mul() for c in coefficients), strict=True)
     powers = [monomial.as_powers_dict() for monomial in monomials]
-    common = min(map(abs, numbers)) * (-1 if all(map(is_negative, coefficients)) else S.One)
+    common = min(map(abs, numbers)) * (-1 if all(map(nt.is_negative, coefficients)) else S.One)
     for base in list(powers[0]):
         exponents = [power.get(base, 0) for power in powers]
         if min(exponents) > 0 or max(exponents) < 0:

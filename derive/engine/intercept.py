@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 from sympy import Expr, S
 
-from ..document.blocks import Math
 from ..language import notation as nt
-from ..language.printing import called, math, subscripted
+from ..language.aliases import called, change_in, next_value, subscripted
+from ..language.printing import math
 from ..steps import Holds, Statement, Step
 from ..verify.conditions import invertible
 from .algebra import Algebra
@@ -19,7 +19,6 @@ from .analysis import Analysis
 from .calculus import gradient
 from .chain_rule import in_predictors
 from .curvature import hessian, jacobian
-from .descent import next_value
 from .entrywise import is_never_negative, simplified_entrywise
 from .factoring import tidy
 from .signs import is_convex
@@ -64,14 +63,10 @@ def _second(L: Expr, u: Expr, v: Expr) -> Expr:
 
 def _newton_moves(w: Expr, b: Expr, H: Block, g: dict[Expr, Expr]) -> tuple[list[Expr], list[Expr]]:
     """The solution of the 2 × 2 block system, by its Schur complement; and the two pivots."""
-
-    def move(u: Expr, value: Expr) -> Expr:
-        return called(value, Math(rf"\Delta {math(u).latex}", f"Δ{math(u).text}"))
-
     share = nt.times(H(w, b), nt.inverse(H(b, b)))
     schur = nt.subtract(H(w, w), nt.times(share, H(b, w)))
-    dw = move(w, nt.times(nt.inverse(schur), nt.subtract(g[w], nt.times(share, g[b]))))
-    db = move(b, nt.times(nt.inverse(H(b, b)), nt.subtract(g[b], nt.times(H(b, w), dw))))
+    dw = change_in(w, nt.times(nt.inverse(schur), nt.subtract(g[w], nt.times(share, g[b]))))
+    db = change_in(b, nt.times(nt.inverse(H(b, b)), nt.subtract(g[b], nt.times(H(b, w), dw))))
     return [dw, db], [H(b, b), schur]
 
 

@@ -1,20 +1,20 @@
 """A quadratic with a 1-norm has no closed form, but each coordinate has: the soft threshold."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sympy import Add, Expr, MatMul, MatrixSymbol, S, Transpose
+from sympy import Expr, MatMul, MatrixSymbol, S, Transpose
 
 from ..document.blocks import Math
 from ..language import notation as nt
-from ..language.printing import math, subscripted
+from ..language.aliases import subscripted
+from ..language.printing import math
 from ..steps import Condition, Holds, Statement, Step
 from ..verify.conditions import PositiveDefinite, all_hold, nonzero
 from .algebra import Algebra, Polynomial
 from .analysis import Analysis
 from .calculus import gradient
 from .curvature import hessian
-from .expansion import split_constant
+from .expansion import weighted_terms
 from .factoring import simplified, tidy
 from .outcome import Outcome, Thresholded
 from .signs import Sign, definiteness, is_convex
@@ -60,7 +60,7 @@ def coordinate_descent(analysis: Analysis) -> Outcome | None:
     vectors = [u for u in unknowns if nt.is_matrix(u)]
     if analysis.multipliers or len(vectors) != 1 or not nt.is_column(w := vectors[0]):
         return None
-    terms = list(_weighted_terms(analysis.objective.cost, S.One, unknowns))
+    terms = list(weighted_terms(analysis.objective.cost, unknowns))
     weights = [c for c, core in terms if core == nt.Norm1(w)]
     smooth = [(c, core) for c, core in terms if core != nt.Norm1(w)]
     if not weights or max((nt.degree(core, unknowns) for _, core in smooth), default=0) != 2:
@@ -82,16 +82,6 @@ def coordinate_descent(analysis: Analysis) -> Outcome | None:
         if not _add_scalar_update(outcome, nt.add(*coordinate.terms), b, algebra):
             return None
     return outcome
-
-
-def _weighted_terms(e: Expr, weight: Expr, unknowns: Sequence[Expr]) -> Iterator[tuple[Expr, Expr]]:
-    """The terms as (constant, rest), with a bracket such as λ(a‖w‖² + b‖w‖₁) opened."""
-    for term in nt.terms_of(e):
-        constant, core = split_constant(term, unknowns)
-        if isinstance(core, Add):
-            yield from _weighted_terms(core, nt.times(weight, constant), unknowns)
-        else:
-            yield nt.times(weight, constant), core
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import functools
 
-from sympy import Add, Expr, Identity, Mul, Pow
+from sympy import Add, Expr, Identity, Mul
 
 from ..language import notation as nt
 
@@ -14,9 +14,9 @@ def printed_length(e: Expr) -> float:
         return 0.3
     if e.is_Rational:
         return 0.1 if abs(e) == 1 else 0.6
-    operands = nt.operands(e)[:1] if type(e) in (Pow, nt.EntryPower) else nt.operands(e)
+    operands = nt.operands(e)[:1] if nt.is_power(e) else nt.operands(e)
     length = length_as_factor if isinstance(e, Mul | nt.Hadamard) else printed_length
-    is_division = type(e) in (Pow, nt.EntryPower) and e.args[1] < 0 and e.has(nt.Function)
+    is_division = nt.is_power(e) and e.args[1] < 0 and e.has(nt.Function)
     own = 1 if isinstance(e, nt.Function) or not operands or is_division else 0
     return own + sum(map(length, operands))
 

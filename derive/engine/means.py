@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from sympy import Expr, S
 
 from ..language import notation as nt
-from ..language.printing import called, math, mean_of, subscripted
+from ..language.aliases import called, mean_of, subscripted
+from ..language.printing import math
 from ..steps import Condition, Statement, Step
 from ..verify.checks import counterexample
 from ..verify.conditions import NotConstant

@@ -88,9 +88,7 @@ def _taken_as(symbols: list[Expr], what: str) -> tuple[Span, ...]:
 
 
 def _sigmoid_note(loss: Expr) -> tuple[Span, ...]:
-    if not any(
-        e.args[1].name == "sigmoid" for e in loss.atoms(nt.ScalarFunction, nt.MatrixFunction)
-    ):
+    if not any(nt.is_call(e, "sigmoid") for e in nt.parts(loss)):
         return ()
     meaning = identity("sigmoid's meaning")
     return (" The sigmoid is ", related(meaning.left, "=", meaning.right), ".")

@@ -7,12 +7,11 @@ names that the stacked loss has.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sympy import Expr
-
 from ..document.blocks import Math
 from ..language import notation as nt
+from ..language.aliases import called, in_brackets
 from ..language.objective import Objective
-from ..language.printing import called, math
+from ..language.printing import math
 from ..language.scope import Scope, declare
 from ..steps import Statement, Step
 from ..verify.checks import Evidence
@@ -51,7 +50,7 @@ def _on_null_space(
     z0, t = called(nt.times(right_inverse, d), start), called(scope.symbols["t"], coordinates)
     z = called(value := nt.add(z0, nt.times(N, t)), names[1])
     AN, rest = nt.times(A, N), nt.subtract(b, nt.times(A, z0))
-    reduced = nt.subtract(nt.times(AN, t), _in_brackets(rest))
+    reduced = nt.subtract(nt.times(AN, t), called(rest, in_brackets(rest)))
     words = (
         "A QR factorization of ", math(nt.transpose(C)), " gives one point ", start,
         " that meets the constraints, and orthonormal columns ", basis,
@@ -62,12 +61,7 @@ def _on_null_space(
         Statement(nt.times(C, z), d),
         Statement(nt.SumSq(nt.subtract(nt.times(A, z), b)), nt.SumSq(reduced)),
     )
-    return Step(words, statements), [math(AN), coordinates, math(_in_brackets(rest))]
-
-
-def _in_brackets(e: Expr) -> Expr:
-    name = math(e)
-    return called(e, Math(f"({name.latex})", f"({name.text})"))
+    return Step(words, statements), [math(AN), coordinates, in_brackets(rest)]
 
 
 def _by_qr(scope: Scope, matrix: Math, unknown: Math, target: Math, *factors: Math) -> Step:

@@ -2,9 +2,10 @@
 
 from sympy import Add, Expr, Inverse, S
 
-from ..document.blocks import Math, Prose, in_a_list
+from ..document.blocks import Prose, in_a_list
 from ..language import notation as nt
-from ..language.printing import called, math
+from ..language.aliases import called, change_in, in_brackets
+from ..language.printing import math
 from ..steps import Condition, Statement, Step
 from ..verify.conditions import PositiveDefinite, PositiveOnMoves
 from ..verify.landscape import Kind, landscape
@@ -145,9 +146,7 @@ def _curvature_step(analysis: Analysis, is_solved: bool, convex: bool) -> tuple[
         )
     here = _lagrangian(analysis)
     moved = nt.substitute(here, {u: nt.add(u, h) for u, h in moves.items()})
-    rise = called(
-        nt.subtract(moved, here), Math(rf"\Delta {math(here).latex}", f"Δ{math(here).text}")
-    )
+    rise = change_in(here, nt.subtract(moved, here))
     words = (
         "From the stationary point, move ",
         *in_a_list([(math(u), " by ", math(h)) for u, h in moves.items()]),
@@ -182,8 +181,8 @@ def _hessian_step(analysis: Analysis, w: Expr, moves: dict[Expr, Expr], verdict:
     second = Statement(nt.second_derivative(analysis.L, w), H)
     if not nt.is_matrix(w):
         return Step("Read the second derivative." + verdict, (second,))
-    h, name = moves[w], math(second.left)
-    along = nt.times(S.Half, nt.transpose(h), nt.alias(H, f"({name.latex})", f"({name.text})"), h)
+    h = moves[w]
+    along = nt.times(S.Half, nt.transpose(h), called(H, in_brackets(second.left)), h)
     words: Prose = (
         "Read the Hessian, and the curvature in a direction ",
         math(h),

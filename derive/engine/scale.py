@@ -5,7 +5,8 @@ from dataclasses import replace
 from sympy import Add, Dummy, Expr, Mul, S
 
 from ..language import notation as nt
-from ..language.printing import called, math
+from ..language.aliases import called
+from ..language.printing import math
 from ..steps import Step
 from ..verify.conditions import all_hold, nonzero
 from ..verify.evaluate import evaluate

@@ -11,7 +11,7 @@ from sympy import Add, Expr, Mul, Pow, S, Trace
 from ..language import notation as nt
 from .algebra import Algebra, Polynomial, Word, is_positive
 from .entrywise import is_positive_everywhere
-from .expansion import products, split_constant
+from .expansion import products, weighted_terms
 
 
 class Sign(IntEnum):
@@ -88,24 +88,19 @@ def penalized_unknowns(loss: Expr, algebra: Algebra) -> list[Expr]:
     return found
 
 
-def _squares(loss: Expr, algebra: Algebra, unknowns: Sequence[Expr]) -> Iterator[tuple[Expr, Sign]]:
+def _squares(
+    loss: Expr, algebra: Algebra, unknowns: Sequence[Expr], weight: Expr = S.One
+) -> Iterator[tuple[Expr, Sign]]:
     """Each quadratic term as c·tr(Rᵀ A R B): its R, and the least sign among c, A and B."""
-
-    def walk(e: Expr, weight: Expr) -> Iterator[tuple[Expr, Sign]]:
-        for term in nt.terms_of(e):
-            constant, core = split_constant(term, unknowns)
-            c = nt.times(weight, constant)
-            if isinstance(core, Add):
-                yield from walk(core, c)
-            elif nt.degree(core, unknowns) == 2:
-                root, weights = _as_square(core, algebra, unknowns)
-                sign = min(definiteness(algebra.expand(w), algebra) for w in (c, *weights))
-                if sign or quadratic_part(core, unknowns) == core:
-                    yield quadratic_part(root, unknowns), sign
-                else:  # It may be a square but for terms of a lower degree.
-                    yield from walk(quadratic_part(core, unknowns), c)
-
-    return walk(loss, S.One)
+    for c, core in weighted_terms(loss, unknowns, weight):
+        if nt.degree(core, unknowns) != 2:
+            continue
+        root, weights = _as_square(core, algebra, unknowns)
+        sign = min(definiteness(algebra.expand(w), algebra) for w in (c, *weights))
+        if sign or quadratic_part(core, unknowns) == core:
+            yield quadratic_part(root, unknowns), sign
+        else:  # It may be a square but for terms of a lower degree.
+            yield from _squares(quadratic_part(core, unknowns), algebra, unknowns, c)
 
 
 def _as_square(core: Expr, algebra: Algebra, unknowns: Sequence[Expr]) -> tuple[Expr, list[Expr]]:

@@ -3,15 +3,16 @@
 from sympy import Expr, S
 
 from ..language import notation as nt
+from ..language.aliases import called, next_value
 from ..language.operators import kinks
-from ..language.printing import called, math
+from ..language.printing import math
 from ..steps import Holds, Statement, Step
 from ..verify.checks import affordable
 from ..verify.conditions import Invertible, all_hold
 from .algebra import Polynomial, TooManyTerms
 from .analysis import Analysis
 from .curvature import hessian
-from .descent import descent_step, next_value
+from .descent import descent_step
 from .entrywise import is_positive_everywhere
 from .factoring import tidy
 from .intercept import HessianBlocks, hessian_blocks

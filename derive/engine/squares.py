@@ -8,12 +8,13 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from sympy import Add, Expr, Mul, Pow, S, Trace
+from sympy import Expr, Mul, Pow, S, Trace
 
 from ..language import notation as nt
 from ..verify.checks import counterexample
 from ..verify.points import Point
 from .affine import transposed
+from .expansion import weighted_terms
 
 
 class NotSquares(Exception):
@@ -41,7 +42,7 @@ def squares_of(
 ) -> tuple[list[Square], list[Expr]]:
     """The squares, and the terms that have no unknown. Raises NotSquares."""
     squares, constants, linear = [], [], []
-    for factor, term in _terms(loss, S.One, unknowns):
+    for factor, term in weighted_terms(loss, unknowns):
         degree = nt.degree(term, unknowns)
         if degree == 0:
             constants.append(nt.times(factor, term))
@@ -54,19 +55,6 @@ def squares_of(
     for factor, term in linear:
         constants += _complete(squares, factor, term, points)
     return squares, constants
-
-
-def _terms(e: Expr, factor: Expr, unknowns: Sequence[Expr]) -> Iterator[tuple[Expr, Expr]]:
-    """Each term, and the scalar before it, with outer brackets multiplied out."""
-    moving = [f for f in nt.factors_of(e) if f.has(*unknowns)]
-    fixed = [f for f in nt.factors_of(e) if not f.has(*unknowns)]
-    if isinstance(e, Add) and moving:
-        for term in e.args:
-            yield from _terms(term, factor, unknowns)
-    elif len(moving) == 1 and fixed:
-        yield from _terms(moving[0], nt.times(factor, *fixed), unknowns)
-    else:
-        yield (nt.times(factor, *fixed), nt.times(*moving)) if moving else (factor, e)
 
 
 def _as_square(e: Expr, unknowns: Sequence[Expr], points: Sequence[Point]) -> Square | None:

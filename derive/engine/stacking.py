@@ -13,8 +13,9 @@ from sympy import Expr, Inverse, S, ZeroMatrix
 
 from ..document.blocks import Math, Prose, Span
 from ..language import notation as nt
+from ..language.aliases import called
 from ..language.objective import Objective
-from ..language.printing import as_fraction, called, in_the_letters_of, math
+from ..language.printing import as_fraction, in_the_letters_of, math
 from ..language.scope import Scope
 from ..rationals import Value, entries, lowest_sign
 from ..steps import Statement, Step

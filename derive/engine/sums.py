@@ -37,7 +37,7 @@ class _Lowering:
             first, *rest = (f for f in e.arg.args if nt.is_matrix(f))
             if len(rest) == 1 and self.is_nonlinear(rest[0]):
                 return self.total(nt.hadamard(nt.transpose(first), rest[0]))
-        if isinstance(e, nt.ScalarFunction) and e.args[1].name == "log":
+        if isinstance(e, nt.ScalarFunction) and nt.is_call(e, "log"):
             return _logarithm(e.args[0])
         return e
 
@@ -100,8 +100,7 @@ def _column_sums(R: Expr) -> Expr:
 
 def _entry_factors(v: Expr) -> tuple[list[Expr], list[Expr]]:
     """v as scalars times vectors ⊙ one another. A power of a product is a product of powers."""
-    scalars = [f for f in nt.factors_of(v) if not nt.is_matrix(f)]
-    core = nt.times(*filter(nt.is_matrix, nt.factors_of(v)))
+    scalars, core = nt.scalars_and_matrix(v)
     if isinstance(core, nt.Hadamard):
         parts = list(map(_entry_factors, core.args))
         return scalars + [c for cs, _ in parts for c in cs], [f for _, fs in parts for f in fs]
@@ -186,7 +185,7 @@ def _unsupported(e: Expr) -> InputError:
 def _logarithm(x: Expr) -> Expr:
     """log(c eᶻ) = log c + z, as in the logarithm of a normal density."""
     factors = nt.factors_of(x)
-    powers = [f for f in factors if isinstance(f, nt.ScalarFunction) and f.args[1].name == "exp"]
+    powers = [f for f in factors if nt.is_call(f, "exp")]
     others = [f for f in factors if f not in powers]
     logs = [nt.function("log", nt.times(*others))] if others else []
     return nt.add(*logs, *(f.args[0] for f in powers)) if powers else nt.function("log", x)

@@ -1,19 +1,20 @@
 """From a syntax tree to an expression, in a scope that gives each name its shape."""
 
-import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from sympy import Dummy, Expr, Integer, Mul, Pow, Rational, S, Symbol
+from sympy import Dummy, Expr, Integer, Pow, Rational, S, Symbol
 
 from ..errors import InputError, ShapeError
 from ..invocation import option
 from . import notation as nt
 from . import syntax as s
-from .names import INDEX_LETTERS, Indexed, capital, indexed, symbol_name
+from .aliases import called, mean_of, written
+from .arithmetic import PRODUCTS, added_to_each, factor_count, quotient, raised
+from .idioms import limit_of, with_root_as_weights
+from .names import INDEX_LETTERS, Indexed, as_feature_row, capital, indexed, stems, symbol_name
 from .operators import FUNCTIONS
 from .parsing import parse_tree
-from .printing import called, mean_of, written
 from .scope import MAX_FIXED_SIZE, Scope, is_size
 
 MAX_FACTORS = 100
@@ -69,20 +70,20 @@ class Builder:
             case s.Ones():
                 return nt.ones(self.size(node.size, node))
             case s.Terms():
-                return self.terms(node, _added_to_each)
+                return self.terms(node, added_to_each)
             case s.Product():
                 return self.product(node)
             case s.Group():
                 return self.build(self.slash_as_fraction(node.inside))
             case s.Ratio():
-                return _applied(node, _quotient, self.build(node.above), self.build(node.below))
+                return _applied(node, quotient, self.build(node.above), self.build(node.below))
             case s.Transposed():
                 return self.transposed(node)
             case s.Power(base=s.Norm() as base):
                 return self.norm(base, Rational(*node.exponent.as_integer_ratio()))
             case s.Power():
                 exponent = Rational(*node.exponent.as_integer_ratio())
-                return _applied(node, _raised, self.build(node.base), exponent)
+                return _applied(node, raised, self.build(node.base), exponent)
             case s.Norm():
                 return self.norm(node, S.One)
             case s.Inner():
@@ -206,7 +207,7 @@ class Builder:
             is_plain_scalar = all(isinstance(x, Symbol) for x in nt.symbols_in(factor))
             if previous == "/" and not link.operator and is_plain_scalar:
                 raise link.at.error("a/b c is ambiguous; write a/(b c) or (a/b) c")
-            result = _applied(link, _PRODUCTS[link.operator], result, factor)
+            result = _applied(link, PRODUCTS[link.operator], result, factor)
             previous = link.operator
         return result
 
@@ -231,15 +232,10 @@ class Builder:
         """The size that the limits name; failing that, the length of what the index stands on."""
         count = limit_of(node)
         named = self.size(count, node) if count.isdecimal() else self.scope.symbols.get(count)
-        if named is not None and is_size(named) | named.is_Integer:
+        if named is not None and (is_size(named) or named.is_Integer):
             return named
-        letters = {
-            node.index,
-            *self.indexes,
-            *(n.index for n in s.walk(node) if isinstance(n, s.Summation)),
-        }
-        for name in names_with_features(node.term):
-            if node.index in (entry := indexed(name, letters)).indexes:
+        for entry in stems(node.term, {node.index, *self.indexes}):
+            if node.index in entry.indexes:
                 size = self.whole(entry).shape[entry.indexes.index(node.index)]
                 if count == f"{size}+1":
                     raise node.at.error(f"from 0 to {size} is one more term than there are")
@@ -273,9 +269,9 @@ class Builder:
         if node.single_bars and not node.kind and exponent != 2:
             if nt.is_matrix(e):
                 raise node.at.error("single bars are for a scalar; write a norm as ||v||")
-            return _applied(node, _raised, nt.Norm1(e), exponent)
+            return _applied(node, raised, nt.Norm1(e), exponent)
         if node.kind == "1":
-            return _applied(node, _raised, nt.Norm1(e), exponent)
+            return _applied(node, raised, nt.Norm1(e), exponent)
         if 1 not in nt.shape(e) and (node.kind == "2" or node.single_bars):
             raise node.at.error("the 2-norm of a matrix is not a sum of squares; write _F")
         if exponent.q != 1:
@@ -285,7 +281,7 @@ class Builder:
             if not nt.is_matrix(W := self.build(node.weights)):
                 raise node.at.error("the norms are _1, _2, _F, and _W for a matrix of weights")
             square = _applied(node, nt.inner, e, _applied(node, nt.times, W, e))
-        return _applied(node, _raised, square, exponent / 2)
+        return _applied(node, raised, square, exponent / 2)
 
     def call(self, node: s.Call) -> Expr:
         function, argument = FUNCTIONS[node.function], self.build(node.argument)
@@ -304,55 +300,6 @@ class Builder:
             by = self.scope.unknowns[0] if variable is None else self.build(variable)
             e = _applied(node, differentiated, e, nt.without_aliases(by))
         return e
-
-
-def with_root_as_weights(node: s.Norm) -> s.Norm:
-    """‖W^½ r‖ is ‖r‖_W, for a positive semidefinite W."""
-    if not isinstance(node.of, s.Product) or node.weights or node.kind == "1":
-        return node
-    root, second, *others = node.of.links
-    if not (isinstance(root.operand, s.Power) and abs(2 * root.operand.exponent) == 1):
-        return node
-    rest = replace(node.of, links=(second, *others)) if others else second.operand
-    return replace(node, of=rest, weights=replace(root.operand, exponent=2 * root.operand.exponent))
-
-
-def limit_of(node: s.Summation) -> str:
-    """How many terms the limits name: "n" for 1 … n and for 0 … n − 1, "p+1" for 0 … p, or ""."""
-    first = s.Number(node.at, 1) if node.first is None else node.first  # type: ignore[arg-type]
-    match first, node.last:
-        case s.Number(value=0 | 1), None:
-            return ""
-        case s.Number(value=0 | 1 as start), s.Number(value=last) if last.denominator == 1:
-            return str(last + 1 - start) if last <= MAX_FIXED_SIZE else ""  # Any size will do.
-        case s.Number(value=0 | 1 as start), s.Name() as last:
-            return symbol_name(last) + ("" if start else "+1")
-        case s.Number(value=0), s.Terms(
-            links=(
-                s.Link(operand=s.Name() as last),
-                s.Link(operator="-", operand=s.Number(value=1)),
-            )
-        ):
-            return symbol_name(last)
-    raise node.at.error("a sum runs over all entries: from 1 to n, or from 0 to n − 1")
-
-
-def as_feature_row(node: s.Applied) -> s.Name | None:
-    """φ(xᵢ) as φᵢ, and φⱼ(xᵢ) as φᵢⱼ."""
-    head, (argument, *others) = node.head, node.arguments
-    if head.letter not in ("phi", "psi", "Phi") or others or not isinstance(argument, s.Name):
-        return None
-    index = argument.above or argument.below
-    return replace(head, below=index + head.below) if len(index) == 1 and index.isalpha() else None
-
-
-def names_with_features(node: s.Node) -> list[s.Name]:
-    """The names in a formula, with φ(xᵢ) as the one name φᵢ."""
-    if isinstance(node, s.Applied):
-        return list(filter(None, [as_feature_row(node)]))
-    if isinstance(node, s.Name):
-        return [node]
-    return [name for child in s.children(node) for name in names_with_features(child)]
 
 
 def same_shape(a: Expr, b: Expr) -> tuple[Expr, Expr] | None:
@@ -386,90 +333,9 @@ def _blaming(node: s.Node, operation: Callable[..., Expr], *operands: Expr) -> E
 def _applied(node: s.Node, operation: Callable[..., Expr], *operands: Expr) -> Expr:
     """Apply an operation that may lengthen a product, and blame `node` for what goes wrong."""
     e = _blaming(node, operation, *operands)
-    if _factor_count(e) > MAX_FACTORS:
+    if factor_count(e) > MAX_FACTORS:
         raise node.at.error(f"this multiplies out to more than {MAX_FACTORS} factors, the limit")
     return e
-
-
-@functools.lru_cache(maxsize=4096)
-def _factor_count(e: Expr) -> int:
-    """How many factors the longest term has once multiplied out."""
-    counts = list(map(_factor_count, nt.operands(e)))
-    if type(e) in (Pow, nt.EntryPower):
-        return counts[0] * abs(e.args[1].p)
-    if isinstance(e, Mul | nt.Hadamard):
-        return sum(counts)
-    return max(counts, default=1) * (2 if isinstance(e, nt.SumSq) else 1)
-
-
-def _is_zero(e: Expr) -> bool:
-    return S.Zero in nt.factors_of(e)
-
-
-def _added_to_each(a: Expr, b: Expr) -> Expr:
-    def spread(x: Expr, other: Expr) -> Expr:
-        fits = nt.is_column(other) and not nt.is_matrix(x)
-        return nt.times(x, nt.ones(other.rows)) if fits else x
-
-    return nt.add(spread(a, b), spread(b, a))
-
-
-def _juxtaposed(a: Expr, b: Expr) -> Expr:
-    """In Xᵢw the row Xᵢ lies flat, since upright it could not multiply w."""
-    *before, last = nt.factors_of(a)
-    is_row = isinstance(last, nt.MatrixAlias) and isinstance(last.args[0], nt.Row)
-    if is_row and nt.shape(b)[0] == last.rows:
-        return nt.times(*before, last.func(nt.transpose(last.args[0]), *last.args[1:]), b)
-    return nt.times(a, b)
-
-
-def _dotted(a: Expr, b: Expr) -> Expr:
-    return nt.inner(a, b) if nt.is_column(a) and nt.is_column(b) else nt.times(a, b)
-
-
-def _starred(a: Expr, b: Expr) -> Expr:
-    if nt.is_matrix(a) and nt.is_matrix(b) and not (nt.is_column(a) and a.shape == b.shape):
-        shapes = f"{nt.describe(a.shape)} and {nt.describe(b.shape)}"
-        # No ShapeError, which would mark an answer wrong: in MATLAB this is a matrix product.
-        raise InputError(f"* multiplies entry by entry, but the shapes are {shapes}; use @")
-    return nt.hadamard(a, b)
-
-
-def _matmul(a: Expr, b: Expr) -> Expr:
-    if not nt.matched(a, b, [(1, 0)]):
-        raise nt.product_clash(a, b)
-    return nt.times(a, b)
-
-
-def _quotient(a: Expr, b: Expr) -> Expr:
-    if _is_zero(b):
-        raise InputError("division by zero")
-    return nt.divide(a, b)
-
-
-_PRODUCTS = {
-    "": _juxtaposed,
-    "·": _dotted,
-    "*": _starred,
-    "⊙": _starred,
-    "@": _matmul,
-    "/": _quotient,
-}
-
-
-def _raised(base: Expr, exponent: Expr) -> Expr:
-    """A square matrix is multiplied by itself; the entries of a vector are raised one by one."""
-    if exponent < 0 and _is_zero(base):
-        raise InputError("division by zero")
-    if type(base) is Pow and base.exp == S.Half and exponent.q == 1:
-        return nt.power(base.base, exponent / 2)
-    if not nt.is_matrix(base) or (nt.is_column(base) and exponent not in (0, -1)):
-        return nt.power(base, exponent)
-    if exponent.q != 1 or exponent == 0:
-        raise InputError(
-            "the power of a matrix is a whole number other than 0; write ||W^{1/2} v||^2 as v^T W v"
-        )
-    return nt.times(*[nt.inverse(base) if exponent < 0 else base] * abs(exponent.p))
 
 
 def differentiated(of: Expr, by: Expr) -> Expr:

@@ -7,8 +7,8 @@ from enum import IntEnum
 from ..invocation import option, option_with
 from . import notation as nt
 from . import syntax as s
-from .building import as_feature_row, limit_of
-from .names import Indexed, capital, indexed, is_letter, symbol_name
+from .idioms import limit_of
+from .names import Indexed, capital, is_letter, stems, symbol_name
 from .operators import FUNCTIONS
 from .scope import Scope, is_size
 
@@ -44,17 +44,6 @@ class Usage:
             symbol_name(replace(stem, accent=""), self.known),
         )
         return plain if stem.accent == "hat" and plain in self.hatted else name
-
-
-def stems(node: s.Node, indexes: Collection[str] = ()) -> Iterator[Indexed]:
-    """Each name, with the indexes of the sums around it taken off."""
-    if isinstance(node, s.Applied) and (features := as_feature_row(node)):
-        node = features
-    if isinstance(node, s.Name):
-        yield indexed(node, indexes)
-    inner = {*indexes, node.index} if isinstance(node, s.Summation) else indexes
-    for child in s.children(node):
-        yield from stems(child, inner)
 
 
 def usage(

@@ -15,9 +15,9 @@ from ..errors import InputError, ShapeError
 from ..invocation import option, option_with
 from . import notation as nt
 from . import syntax as s
-from .building import as_feature_row, limit_of
 from .conventions import Kind, Usage, choices, usage
-from .names import capital, indexed, symbol_name
+from .idioms import limit_of
+from .names import as_feature_row, capital, indexed, symbol_name
 from .operators import FUNCTIONS
 from .scope import Scope
 

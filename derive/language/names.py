@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..document.latex import GREEK
-from .syntax import Name, Node, Subscripted, Summation, children
+from .syntax import Applied, Name, Node, Subscripted, Summation, children
 
 ACCENTS = ("hat", "tilde", "bar")
 LETTERS = {**GREEK, "lam": "λ", "ell": "ℓ"}
@@ -74,3 +74,23 @@ def free_indexes(node: Node, candidates: Collection[str] = tuple(INDEX_LETTERS))
     inner = set(candidates) - {node.index} if isinstance(node, Summation) else candidates
     for child in children(node):
         yield from free_indexes(child, inner)
+
+
+def as_feature_row(node: Applied) -> Name | None:
+    """φ(xᵢ) as φᵢ, and φⱼ(xᵢ) as φᵢⱼ."""
+    head, (argument, *others) = node.head, node.arguments
+    if head.letter not in ("phi", "psi", "Phi") or others or not isinstance(argument, Name):
+        return None
+    index = argument.above or argument.below
+    return replace(head, below=index + head.below) if len(index) == 1 and index.isalpha() else None
+
+
+def stems(node: Node, indexes: Collection[str] = ()) -> Iterator[Indexed]:
+    """Each name, with these indexes and those of the sums around it taken off. φ(xᵢ) is φᵢ."""
+    if isinstance(node, Applied) and (features := as_feature_row(node)):
+        node = features
+    if isinstance(node, Name):
+        yield indexed(node, indexes)
+    inner = {*indexes, node.index} if isinstance(node, Summation) else indexes
+    for child in children(node):
+        yield from stems(child, inner)

@@ -222,6 +222,12 @@ def factors_of(e: Expr) -> tuple[Expr, ...]:
     return e.args if isinstance(e, Mul) else (e,)
 
 
+def scalars_and_matrix(e: Expr) -> tuple[list[Expr], Expr]:
+    """The scalar factors of a product, and the product of its matrices."""
+    scalars = [f for f in factors_of(e) if not is_matrix(f)]
+    return scalars, times(*filter(is_matrix, factors_of(e)))
+
+
 def add(first: Expr, *others: Expr) -> Expr:
     result = first
     for term in others:
@@ -414,6 +420,25 @@ def is_inner_product(e: Expr) -> bool:
     return isinstance(e, Trace) and e.arg.shape == SCALAR
 
 
+def is_power(e: Expr) -> bool:
+    """Of a scalar, or of each entry of a vector. Its arguments are the base and the exponent."""
+    return type(e) in (Pow, EntryPower)
+
+
+def is_call(e: Expr, *names: str) -> bool:
+    """Is it one of these functions of one number, such as "log"?"""
+    return isinstance(e, Function) and e.args[1].name in names
+
+
+def is_zero(e: Expr) -> bool:
+    return e == zeros(shape(e))
+
+
+def is_negative(monomial: Expr) -> bool:
+    """Does it start with a minus, as −2λ does?"""
+    return bool(monomial.as_coeff_Mul()[0] < 0)
+
+
 def degree(e: Expr, unknowns: Sequence[Expr]) -> float:
     """The degree in the unknowns as written; infinite if `e` is no polynomial in them."""
     if e in unknowns:
@@ -425,7 +450,7 @@ def degree(e: Expr, unknowns: Sequence[Expr]) -> float:
         return sum(degrees)
     if isinstance(e, SumSq):
         return 2 * degrees[0]
-    if type(e) in (Pow, EntryPower) and e.args[1].is_Integer and e.args[1] > 0:
+    if is_power(e) and e.args[1].is_Integer and e.args[1] > 0:
         return int(e.args[1]) * degrees[0]
     is_linear = isinstance(e, Add | Transpose | Trace | Diag | Row | Entry | Summation | Alias)
     return max(degrees) if is_linear else math.inf

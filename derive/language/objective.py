@@ -12,15 +12,15 @@ from ..errors import InputError, ShapeError
 from ..invocation import listed, option, switch
 from . import notation as nt
 from . import syntax, unknowns
+from .aliases import written
 from .building import Builder
-from .conventions import stems
 from .from_sympy import Formula, as_text, declarations
 from .inference import best_reading
 from .macros import Macros
-from .names import capital, symbol_name
+from .names import capital, stems, symbol_name
 from .parsing import parse_tree
 from .positivity import positive_letters
-from .printing import formula, math, written
+from .printing import formula, math
 from .scope import DEFAULTS, MAX_SIZES, Scope, declared, is_size, names_in
 from .sizes import inferred_scope
 from .surroundings import Written, read_written

@@ -10,9 +10,7 @@ from .scope import Scope, is_size
 
 def positive_letters(loss: Expr, scope: Scope) -> set[str]:
     """λ, the letters that only scale a term, and an unknown scale such as the σ of log σ²."""
-    logarithms = [
-        e for e in loss.atoms(nt.ScalarFunction, nt.MatrixFunction) if e.args[1].name == "log"
-    ]
+    logarithms = [e for e in nt.parts(loss) if nt.is_call(e, "log")]
     logged = [factor for e in logarithms for factor in nt.factors_of(e.args[0])]
     letters = scaling_letters(loss, scope.unknowns)
     for argument in (nt.without_aliases(e.args[0]) for e in logarithms):  # log xᵢ

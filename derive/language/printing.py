@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
+from string import digits
 
 from sympy import (
     Add,
@@ -25,7 +26,6 @@ from sympy import (
 
 from ..document.blocks import Math
 from . import notation as nt
-from . import syntax
 from .names import ACCENTS, LETTERS
 from .notation import is_inner_product, is_matrix
 from .operators import operator_of
@@ -68,44 +68,6 @@ def related(a: Expr, relation: str, b: Expr) -> Math:
     latex, text = _SIGNS.get(relation, (relation, relation))
     left, right = math(a), math(b)
     return Math(f"{left.latex} {latex} {right.latex}", f"{left.text} {text} {right.text}")
-
-
-def called(value: Expr, name: Math) -> Expr:
-    """`value`, printed as `name`."""
-    return nt.alias(value, name.latex, name.text)
-
-
-def written(name: syntax.Name) -> Math:
-    """A name from the syntax tree, as it was typed."""
-
-    def spelled(printer: TextPrinter, letter: str) -> str:
-        out = printer.accented(letter, name.accent) + (
-            name.below and printer.label_below(name.below)
-        )
-        return printer.with_index_above(out, name.above) if name.above else out
-
-    latex, text = LatexPrinter(), TextPrinter()
-    return Math(
-        spelled(latex, name.latex or latex.word(name.letter)), spelled(text, text.word(name.letter))
-    )
-
-
-def subscripted(symbol: Expr, value: Expr, index: str) -> Expr:
-    """`value`, printed as the symbol with a subscript, as in wⱼ."""
-    name = math(symbol)
-    latex = f"{{{name.latex}}}" if "_" in name.latex else name.latex
-    return nt.alias(value, f"{latex}_{{{index}}}", name.text + TextPrinter().lowered(index))
-
-
-def hatted(e: Expr) -> Math:
-    """The estimate of a symbol: ŵ, or β̂₀."""
-    return Math(LatexPrinter().name(e, "hat"), TextPrinter().name(e, "hat"))
-
-
-def mean_of(A: Expr, name: Math | None = None) -> Expr:
-    """x̄, the mean of the entries of a vector or of the rows of a matrix."""
-    name = name or Math(LatexPrinter().name(A, "bar"), TextPrinter().name(A, "bar"))
-    return called(nt.divide(nt.times(nt.transpose(A), nt.ones(A.rows)), A.rows), name)
 
 
 def as_fraction(e: Expr) -> tuple[bool, list[Expr], list[Expr]]:
@@ -198,7 +160,7 @@ class FormulaPrinter:
         return self.bracket(self.show(e)) if is_compound else self.show(e)
 
     def base(self, e: Expr) -> str:
-        return self.bracket(self.show(e)) if type(e) in (Pow, nt.EntryPower) else self.operand(e)
+        return self.bracket(self.show(e)) if nt.is_power(e) else self.operand(e)
 
     def entrywise_product(self, factors: Sequence[Expr]) -> str:
         above = [f for f in factors if not _is_entrywise_product(f)]
@@ -274,13 +236,9 @@ class TextPrinter(FormulaPrinter):
 
     def lowered(self, index: str) -> str:
         fits = set(index) <= set(_LOWERED) and (len(index) <= 3 or index.isdecimal())
-        return (
-            "".join(map(_LOWERED.__getitem__, index))
-            if fits
-            else f"_{index}"
-            if index.isalnum()
-            else f"_{{{index}}}"
-        )
+        if fits:
+            return "".join(map(_LOWERED.__getitem__, index))
+        return f"_{index}" if index.isalnum() else f"_{{{index}}}"
 
     def label_below(self, label: str) -> str:
         return self.lowered(self.word(label) if label in LETTERS else label)
@@ -320,9 +278,7 @@ class TextPrinter(FormulaPrinter):
         return out
 
     def separator(self, before: str, after: str) -> str:
-        if after[0] in "0123456789" or (
-            before[-1].isdecimal() and before[-1].isascii() and after[0] == "𝟏"
-        ):
+        if after[0] in digits or (before[-1] in digits and after[0] == self.spelling["ones"]):
             return "·"
         word = re.search(r"(_\w+|[a-z]{3})$", before) or re.match(r"[A-Za-z]{2}[a-z(]", after)
         return " " if word else ""

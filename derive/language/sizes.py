@@ -6,8 +6,8 @@ from dataclasses import replace
 from ..errors import InputError
 from . import notation as nt
 from . import syntax as s
-from .building import with_root_as_weights
 from .conventions import COUNTS
+from .idioms import with_root_as_weights
 from .inference import SCALAR, Length, Reading, is_open
 from .scope import Scope, is_size, size_named
 from .surroundings import Written

@@ -11,8 +11,8 @@ from ..language import notation as nt
 from ..language.operators import kinks
 from ..language.printing import math
 from ..language.scope import is_size
-from ..rationals import entries
 from ..verify.checks import beyond_sampling, counterexample
+from ..verify.conditions import AwayFromKinks
 from ..verify.evaluate import evaluate, is_defined
 from ..verify.landscape import Kind
 from ..verify.points import Point, large_points, sizes_used_as_numbers, small_points
@@ -115,16 +115,12 @@ def example_at(analysis: Analysis, claim: Claim, names: tuple[str, str], at: Poi
 
 def _blackboard_points(analysis: Analysis, claim: Claim) -> Iterator[Point]:
     expressions = analysis.objective.expressions
+    has_gradient = AwayFromKinks(tuple(kinks(analysis.objective.loss)))
     for at in small_points(analysis.objective.scope, [*expressions, claim.given, claim.truth]):
         is_usable = all(is_defined(e, at) for e in (*expressions, *analysis.gradients.values()))
-        if not is_usable or _is_on_a_kink(analysis, at):
+        if not (is_usable and has_gradient.holds_at(at)):
             continue
         if not claim.at_minimizer:
             yield at
         elif (land := analysis.landscape(at)).kind is _best_kind(analysis) and land.stationary:
             yield land.stationary
-
-
-def _is_on_a_kink(analysis: Analysis, at: Point) -> bool:
-    """At a zero under a 1-norm there is no gradient to compare with."""
-    return any(0 in entries(evaluate(e.args[0], at)) for e in kinks(analysis.objective.loss))

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from sympy import Expr, S
 
 from ..language import notation as nt
+from ..language.aliases import mean_of
 from ..language.names import capital
-from ..language.printing import mean_of
 from .exercise import Exercise
 from .glossary import Key
 

@@ -11,8 +11,8 @@ from sympy import Expr
 
 from ..language import notation as nt
 from ..language import syntax as s
+from ..language.aliases import written
 from ..language.names import indexed
-from ..language.printing import written
 from .glossary import Definition, Key, key_of
 from .judge import Attempt, Finding, Judge
 from .meanings import Meaning

@@ -11,8 +11,8 @@ from sympy import Add, Expr, S
 from ..engine.analysis import Analysis, analyze
 from ..errors import InputError
 from ..language import notation as nt
+from ..language.aliases import called, hatted
 from ..language.objective import Objective
-from ..language.printing import called, hatted
 from ..language.scope import is_size
 from ..rationals import each
 from ..verify.points import Point, spread

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ..language import notation as nt
 from ..language import syntax as s
-from ..language.printing import written
+from ..language.aliases import written
 from . import first_pass
 from .customs import CONFIRMABLE
 from .excuses import Fault, excuse, supposition

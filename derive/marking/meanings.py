@@ -9,7 +9,7 @@ from sympy import Expr, S
 from ..errors import InputError, ShapeError
 from ..language import notation as nt
 from ..language import syntax as s
-from ..language.printing import written
+from ..language.aliases import written
 from .glossary import Key, key_of
 from .naming import FreeIndex, Notes, RestsOnModel, UnknownLetter
 from .reading import Reader

@@ -11,9 +11,9 @@ from ..document.blocks import Math
 from ..errors import InputError, ShapeError
 from ..language import notation as nt
 from ..language import syntax as s
-from ..language.building import Builder, as_feature_row, names_with_features
-from ..language.names import Indexed, indexed, symbol_name
-from ..language.printing import called, mean_of, written
+from ..language.aliases import called, mean_of, written
+from ..language.building import Builder
+from ..language.names import Indexed, as_feature_row, indexed, stems, symbol_name
 from ..language.scope import is_size
 from .customs import RESIDUALS, usual_function, usual_meanings
 from .exercise import Exercise
@@ -239,8 +239,7 @@ class NameReader(Builder):
         """The length of what the index stands on; the script's letter for it is then learned."""
         letters = self.glossary.index_letters | set(self.indexes)
         lengths = []
-        for name in names_with_features(node.term):
-            entry = indexed(name, letters)
+        for entry in stems(node.term, letters):
             if node.index in entry.indexes and self.data_behind(entry.stem) is not None:
                 A = self.whole(entry)
                 is_sure = len(entry.indexes) == 2 or A.cols == 1

@@ -7,7 +7,7 @@ from sympy import Expr
 
 from ..language import notation as nt
 from ..rationals import Value, entries
-from ..verify.evaluate import Undefined, evaluate, is_approximate, same, shaped
+from ..verify.evaluate import Undefined, evaluate, is_approximate, placed, same
 from ..verify.points import Point
 from .deadline import keep_deadline
 
@@ -72,13 +72,9 @@ def solved(equations: Sequence[Expr], unknowns: Sequence[Expr], start: Point) ->
     equations, whose solution is then exact too. Any other solution leaves less than 2⁻⁸⁰⁰.
     """
 
-    def placed(z: Sequence[fmpq]) -> Point:
-        numbers = iter(z)
-        pieces = {u: [next(numbers) for _ in range(start.count([u]))] for u in unknowns}
-        return start.moved({u: shaped(piece, u, start) for u, piece in pieces.items()})
-
     def residual(z: Sequence[fmpq]) -> list[fmpq]:
-        values = [value_at(equation, placed(z)) for equation in equations]
+        at = placed(start, unknowns, z)
+        values = [value_at(equation, at) for equation in equations]
         if any(value is None for value in values):
             raise ZeroDivisionError
         return [x for value in values for x in entries(value)]
@@ -93,14 +89,14 @@ def solved(equations: Sequence[Expr], unknowns: Sequence[Expr], start: Point) ->
     origin = [fmpq(0)] * start.count(unknowns)
     try:
         if not any(residual(z := newton_step(origin, fmpq(1)))):
-            return placed(z)
+            return placed(start, unknowns, z)
         z = origin
         for _ in range(_NEWTON_STEPS if start.tame else 0):
             z = [fmpq((x * _GRID).floor(), _GRID) for x in newton_step(z, fmpq(1, 2**400))]
             if max(map(abs, z)) > 100:
                 break  # It is running off towards a minimum at infinity.
             if max(map(abs, residual(z))) < _SOLVED:
-                return placed(z)
+                return placed(start, unknowns, z)
     except ZeroDivisionError:
         pass
     return None

@@ -8,6 +8,7 @@ on a quadratic.
 import functools
 import operator
 from collections.abc import Iterable
+from itertools import islice
 
 from flint import fmpq, fmpq_mat
 from sympy import (
@@ -16,7 +17,6 @@ from sympy import (
     Inverse,
     MatrixSymbol,
     OneMatrix,
-    Pow,
     Rational,
     S,
     Symbol,
@@ -24,7 +24,7 @@ from sympy import (
 )
 
 from ..language import notation as nt
-from ..language.operators import BY_NODE, operator_of
+from ..language.operators import operator_of
 from ..rationals import Value, each, entries, identity, near, shortened
 from .points import Point
 
@@ -79,7 +79,7 @@ def _value(e: Expr, at: Point) -> Value:
         result = value(*values)
     except ArithmeticError:
         raise Undefined(e.args[0]) from None
-    is_inexact_power = type(e) in (Pow, nt.EntryPower) and is_approximate(e)
+    is_inexact_power = nt.is_power(e) and is_approximate(e)
     return each(shortened, result) if is_inexact_power else result
 
 
@@ -90,10 +90,10 @@ def _derivative(e: Expr, at: Point) -> Value:
         / (2 * STEP)
         for i in range(at.count([by]))
     )
-    return shaped((x for slope in slopes for x in entries(slope)), e, at)
+    return _shaped((x for slope in slopes for x in entries(slope)), e, at)
 
 
-def shaped(numbers: Iterable[fmpq], like: Expr, at: Point) -> Value:
+def _shaped(numbers: Iterable[fmpq], like: Expr, at: Point) -> Value:
     numbers = list(numbers)
     return fmpq_mat(*at.shape(like), numbers) if nt.is_matrix(like) else fmpq(numbers[0])
 
@@ -101,7 +101,13 @@ def shaped(numbers: Iterable[fmpq], like: Expr, at: Point) -> Value:
 def nudged(at: Point, unknown: Expr, index: int, step: fmpq) -> Point:
     numbers = entries(at[unknown])
     numbers[index] += step
-    return at.moved({unknown: shaped(numbers, unknown, at)})
+    return at.moved({unknown: _shaped(numbers, unknown, at)})
+
+
+def placed(at: Point, unknowns: Iterable[Expr], z: Iterable[fmpq]) -> Point:
+    """The point at which the entries of the unknowns, one unknown after another, are z."""
+    numbers = iter(z)
+    return at.moved({u: _shaped(islice(numbers, at.count([u])), u, at) for u in unknowns})
 
 
 def is_approximate(*expressions: Expr) -> bool:
@@ -111,13 +117,10 @@ def is_approximate(*expressions: Expr) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _is_approximate(e: Expr) -> bool:
-    is_root = type(e) in (Pow, nt.EntryPower) and e.args[1].q != 1
-    is_irrational = (isinstance(e, nt.Function) or type(e) in BY_NODE) and not operator_of(
-        e
-    ).is_exact
-    return (
-        is_root or is_irrational or isinstance(e, nt.Derivative) or is_approximate(*nt.operands(e))
-    )
+    is_root = nt.is_power(e) and e.args[1].q != 1
+    is_irrational = isinstance(e, nt.Function) and not operator_of(e).is_exact
+    is_difference = isinstance(e, nt.Derivative)
+    return is_root or is_irrational or is_difference or is_approximate(*nt.operands(e))
 
 
 def same(a: Value, b: Value, approximate: bool) -> bool:

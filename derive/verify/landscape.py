@@ -9,7 +9,7 @@ from flint import fmpq, fmpq_mat
 from sympy import Expr
 
 from ..rationals import entries, lowest_sign
-from .evaluate import evaluate, shaped
+from .evaluate import evaluate, placed
 from .points import Point
 
 
@@ -35,24 +35,17 @@ def landscape(at: Point, gradients: Mapping[Expr, Expr], multipliers: Sequence[E
 
     Stacked, they are K z + g with K symmetric, so values at 0 and at unit vectors give K and g.
     """
-    counts = {u: len(entries(at[u])) for u in gradients}
-    size = sum(counts.values())
-    primal = size - sum(counts[u] for u in multipliers)
-
-    def placed(z: Sequence[fmpq]) -> Point:
-        numbers = iter(z)
-        return at.moved(
-            {u: shaped([next(numbers) for _ in range(n)], u, at) for u, n in counts.items()}
-        )
+    size = at.count(gradients)
+    primal = size - at.count(multipliers)
 
     def stacked(unit: int) -> list[fmpq]:
-        point = placed([fmpq(int(i == unit)) for i in range(size)])
+        point = placed(at, gradients, [fmpq(int(i == unit)) for i in range(size)])
         return [x for gradient in gradients.values() for x in entries(evaluate(gradient, point))]
 
     g = stacked(-1)
     K = [[a - b for a, b in zip(stacked(unit), g, strict=True)] for unit in range(size)]
     z = _some_solution(K, g, at)
-    stationary = None if z is None else placed(z)
+    stationary = None if z is None else placed(at, gradients, z)
     C = [row[:primal] for row in K[primal:]]
     if C and _some_solution(C, g[primal:], at) is None:
         return Landscape(at, Kind.INFEASIBLE, None)

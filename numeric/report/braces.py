@@ -6,7 +6,8 @@ from sympy import Expr
 
 from derive.document.blocks import Math
 from derive.language import notation as nt
-from derive.language.printing import called, math
+from derive.language.aliases import called
+from derive.language.printing import math
 
 from ..formulas.parts import Operation, Parts, bare
 from ..wording import count
