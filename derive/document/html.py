@@ -34,6 +34,7 @@ def render(document: Document, standalone: bool = True) -> str:
 def _typeset(latex: str, inline: bool) -> dict[str, Any]:
     """An SVG image of the formula, and its place on the line in units of the font size."""
     size = 24
+    latex = latex.replace(r"\mathbf{1}", "𝟏")  # ziamath has bold letters, but sets digits plain.
     formula = ziamath.Latex(latex, size=size, inline=inline)
     svg = formula.svg()
     _, top, width, height = map(float, re.findall(r'viewBox="([^"]+)"', svg)[0].split())

@@ -5,7 +5,7 @@ Where the loss is Σf(zᵢ) plus a quadratic, with z linear in the unknowns, it 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sympy import Expr, S
 
@@ -21,56 +21,13 @@ from .chain_rule import in_predictors
 from .curvature import hessian, jacobian
 from .entrywise import is_never_negative, simplified_entrywise
 from .factoring import tidy
+from .newton import Newton, SecondOrder
 from .signs import is_convex
 
 Block = Callable[[Expr, Expr], Expr]
 
 
-@dataclass(frozen=True)
-class HessianBlocks:
-    """`bend` is 1 if the loss is shown to be convex, −1 if concave, and else 0."""
-
-    unknowns: tuple[Expr, Expr]
-    H: dict[tuple[Expr, Expr], Expr]
-    statements: tuple[Statement, ...]
-    bend: int
-
-    def newton_step(self, analysis: Analysis) -> Step:
-        (w, b), L = self.unknowns, analysis.L
-        slopes = {u: nt.derivative(L, u) for u in self.unknowns}
-        g = {u: called(analysis.gradients[u], math(slope)) for u, slope in slopes.items()}
-        moves, pivots = _newton_moves(w, b, lambda u, v: self.H[u, v], g)
-        by_definition, _ = _newton_moves(w, b, lambda u, v: _second(L, u, v), slopes)
-        named = [Statement(move, move.args[0], Holds.UNDER_THE_CONDITIONS) for move in moves]
-        updates = [
-            Statement(
-                next_value(u, nt.subtract(u, true)),
-                nt.subtract(u, move),
-                Holds.UNDER_THE_CONDITIONS,
-            )
-            for u, move, true in zip(self.unknowns, moves, by_definition, strict=True)
-        ]
-        needs = tuple(map(invertible, pivots))
-        words = ("Newton's method solves Hessian × move = gradient. Take out ", math(b), " first.")
-        return Step(words, (*named, *updates), needs)
-
-
-def _second(L: Expr, u: Expr, v: Expr) -> Expr:
-    """The block with a row for each entry of u and a column for each of v."""
-    block = nt.derivative(nt.derivative(L, v), u)
-    return block if nt.is_matrix(u) else nt.transpose(block)
-
-
-def _newton_moves(w: Expr, b: Expr, H: Block, g: dict[Expr, Expr]) -> tuple[list[Expr], list[Expr]]:
-    """The solution of the 2 × 2 block system, by its Schur complement; and the two pivots."""
-    share = nt.times(H(w, b), nt.inverse(H(b, b)))
-    schur = nt.subtract(H(w, w), nt.times(share, H(b, w)))
-    dw = change_in(w, nt.times(nt.inverse(schur), nt.subtract(g[w], nt.times(share, g[b]))))
-    db = change_in(b, nt.times(nt.inverse(H(b, b)), nt.subtract(g[b], nt.times(H(b, w), dw))))
-    return [dw, db], [H(b, b), schur]
-
-
-def hessian_blocks(analysis: Analysis) -> HessianBlocks | None:
+def in_two_unknowns(analysis: Analysis) -> SecondOrder | None:
     """None unless the loss has that form, in two vector or scalar unknowns."""
     objective = analysis.objective
     outer, names, scope = in_predictors(objective.loss, objective.scope)
@@ -100,8 +57,44 @@ def hessian_blocks(analysis: Analysis) -> HessianBlocks | None:
         H[u, v] = subscripted(letter, block, place)
         shown += [Statement(H[u, v], _second(analysis.L, u, v)), Statement(H[u, v], block)]
     H[b, w] = nt.transpose(H[w, b])
-    bends = (sign for sign in (1, -1) if is_convex(nt.times(S(sign), model), algebra, unknowns))
-    return HessianBlocks((w, b), H, (*shown, Statement(name, name.args[0])), next(bends, 0))
+    return SecondOrder(
+        "the blocks of the Hessian",
+        (*shown, Statement(name, name.args[0])),
+        curves_up=is_convex(model, algebra, unknowns),
+        curves_down=is_convex(nt.times(S.NegativeOne, model), algebra, unknowns),
+        newton=_newton(analysis, w, b, H),
+    )
+
+
+def _newton(analysis: Analysis, w: Expr, b: Expr, H: dict[tuple[Expr, Expr], Expr]) -> Newton:
+    L = analysis.L
+    slopes = {u: nt.derivative(L, u) for u in (w, b)}
+    g = {u: called(analysis.gradients[u], math(slope)) for u, slope in slopes.items()}
+    moves, pivots = _newton_moves(w, b, lambda u, v: H[u, v], g)
+    by_definition, _ = _newton_moves(w, b, lambda u, v: _second(L, u, v), slopes)
+    update = {u: nt.subtract(u, move) for u, move in moves.items()}
+    equations = [(move, move.args[0]) for move in moves.values()]
+    equations += [(next_value(u, nt.subtract(u, by_definition[u])), update[u]) for u in (w, b)]
+    statements = tuple(Statement(*sides, Holds.UNDER_THE_CONDITIONS) for sides in equations)
+    words = ("Newton's method solves Hessian × move = gradient. Take out ", math(b), " first.")
+    return Newton(Step(words, statements, tuple(map(invertible, pivots))), update)
+
+
+def _second(L: Expr, u: Expr, v: Expr) -> Expr:
+    """The block with a row for each entry of u and a column for each of v."""
+    block = nt.derivative(nt.derivative(L, v), u)
+    return block if nt.is_matrix(u) else nt.transpose(block)
+
+
+def _newton_moves(
+    w: Expr, b: Expr, H: Block, g: dict[Expr, Expr]
+) -> tuple[dict[Expr, Expr], list[Expr]]:
+    """The solution of the 2 × 2 block system, by its Schur complement; and the two pivots."""
+    share = nt.times(H(w, b), nt.inverse(H(b, b)))
+    schur = nt.subtract(H(w, w), nt.times(share, H(b, w)))
+    dw = change_in(w, nt.times(nt.inverse(schur), nt.subtract(g[w], nt.times(share, g[b]))))
+    db = change_in(b, nt.times(nt.inverse(H(b, b)), nt.subtract(g[b], nt.times(H(b, w), dw))))
+    return {w: dw, b: db}, [H(b, b), schur]
 
 
 def _split(e: Expr, Z: Expr) -> tuple[Expr, Expr]:

@@ -22,22 +22,18 @@ def with_means(analysis: Analysis, outcome: Outcome) -> None:
     unknowns = analysis.objective.unknowns
     if len(unknowns) > 2 or any(map(nt.is_matrix, unknowns)) or analysis.multipliers:
         return
+    weights = analysis.objective.loss.atoms(nt.Diag)
     for definitions, formulas, needs in _known_forms(analysis):
-        if not any(counterexample(u, e, outcome.points) for u, e in formulas.items()):
-            outcome.result = [stationary(u, e) for u, e in formulas.items()]
-            rules = (
-                identities("centering")
-                if needs and not analysis.objective.loss.has(nt.Diag)
-                else ()
-            )
-            statements = (*definitions, *outcome.result)
-            outcome.steps.insert(-1, Step("Write this with means.", statements, (), rules))
-            outcome.result += definitions if analysis.objective.loss.has(nt.Diag) else []
-            is_implied = all(
-                analysis.algebra.has(D, "spd") for D in analysis.objective.loss.atoms(nt.Diag)
-            )
-            outcome.conditions = needs if needs and is_implied else outcome.conditions
-            return
+        if any(counterexample(u, e, outcome.points) for u, e in formulas.items()):
+            continue
+        result = [stationary(u, e) for u, e in formulas.items()]
+        rules = identities("centering") if needs and not weights else ()
+        outcome.steps.insert(-1, Step("Write this with means.", (*definitions, *result), (), rules))
+        outcome.result = result + definitions if weights else result  # Say what x̄ is then.
+        # With positive weights, x not being constant is all that the line needs.
+        if needs and all(analysis.algebra.has(D, "spd") for D in weights):
+            outcome.conditions = needs
+        return
 
 
 def _known_forms(

@@ -60,15 +60,9 @@ def with_unknown_scale(analysis: Analysis) -> Outcome | None:
         return None
     solved = stationary(nt.power(s, S(q - p)), ratio)
     words = (
-        *(
-            "That holds whatever ",
-            math(s),
-            " is. Now set the derivative by ",
-            math(s),
-            " to zero. ",
-        ),
+        "That holds whatever ", math(s), " is. Now set the derivative by ", math(s), " to zero. ",
         f"It changes sign only there, so this is the {goal_of(objective).best}.",
-    )
+    )  # fmt: skip
     zero = stationary(nt.derivative(analysis.L, s), S.Zero)
     outcome.steps.append(Step(words, (zero, solved)))
     outcome.result.append(solved)

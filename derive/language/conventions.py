@@ -145,9 +145,9 @@ def choices(letter: tuple[str, int], used: Usage, declared: Scope) -> dict[Kind,
         as_row = 1 if name[0] in "yYt" else 0 if is_row or name in _FEATURES else 0.25
         return {Kind.VECTOR: 0.5 if is_row else 0, Kind.MATRIX: as_row}
     found = _bare_choices(name, used)
-    return found | (
-        {Kind.SCALAR: 4} if is_bold and Kind.SCALAR in found and found.keys() - {0} else {}
-    )
+    if is_bold and Kind.SCALAR in found and len(found) > 1:  # A bold letter is seldom a number.
+        found[Kind.SCALAR] = 4
+    return found
 
 
 def _bare_choices(name: str, used: Usage) -> dict[Kind, float]:

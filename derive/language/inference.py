@@ -311,17 +311,9 @@ def best_reading(
 
 
 def _ambiguity(first: Reading, second: Reading) -> InputError:
-    name, _ = min(
-        letter for letter in first.kinds if first.kinds[letter] != second.kinds.get(letter)
-    )
-    name = next(
-        (
-            n
-            for n, count in first.kinds
-            if not count and first.kinds[n, 0] != second.kinds.get((n, 0))
-        ),
-        name,
-    )
+    differing = [letter for letter, kind in first.kinds.items() if kind != second.kinds.get(letter)]
+    bare = [name for name, indexes in differing if not indexes]
+    name = bare[0] if bare else min(differing)[0]
     kinds = sorted(
         {r.kinds[letter] for r in (first, second) for letter in r.kinds if letter[0] == name}
     )

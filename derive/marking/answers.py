@@ -19,12 +19,12 @@ from ..verify.evaluate import STEP, Undefined, evaluate, nudged
 from ..verify.landscape import Kind
 from ..verify.points import Point
 from .claims import Claim, caveat, foreign_symbols, refutation, require_confirmable, small_example
+from .decorations import undecorated
 from .diagnosis import diagnose
 from .exercise import Exercise
 from .glossary import Glossary
-from .layout import undecorated
 from .mark import Mark
-from .naming import FreeIndex
+from .notes import FreeIndex
 from .reading import Reader
 from .reasons import Reasons, Why, as_sentence
 

@@ -13,7 +13,7 @@ from .exercise import Exercise
 from .glossary import Glossary
 from .links import Link, Slip, Truth, followed, link_of, slip_of, truth_of, unconfirmed
 from .meanings import Meaning, as_general_rule, meanings
-from .naming import FreeIndex, Habit
+from .notes import FreeIndex, Habit
 from .places import Places
 from .reading import Reader
 from .reasons import Reason, Verdict, Why
@@ -213,18 +213,16 @@ class Judge:
             reader = replace(self.reader(habits), is_general=is_general)
             sides = as_general_rule(statement.members, reader, symmetric) or []
             links = [link_of(a, b, self.exercise) for a, b in itertools.pairwise(sides)]
-            if links and all(
-                isinstance(link, Link)
-                and truth_of(link, self.exercise, self.exercise.anywhere) is not Truth.FALSE
-                and (
-                    is_general
-                    or not self.subject(sides)
-                    or self.exercise.anywhere.agree(link.a, link.b)
-                )
-                for link in links
-            ):
+            if links and all(self.holds_as_rule(link, sides, is_general) for link in links):
                 return Why.RULE_IF_SYMMETRIC() if symmetric else Why.GENERAL_RULE()
         return None
+
+    def holds_as_rule(self, link: Link | Reason, sides: list[Meaning], is_general: bool) -> bool:
+        """In the loss's letters, a formula for it or for a derivative must hold everywhere."""
+        anywhere = self.exercise.anywhere
+        if isinstance(link, Reason) or truth_of(link, self.exercise, anywhere) is Truth.FALSE:
+            return False
+        return is_general or not self.subject(sides) or anywhere.agree(link.a, link.b)
 
     def repeats_design(self, statement: Statement) -> bool:
         """XXw has lost a transpose, and is no rule for a symmetric X."""

@@ -11,7 +11,8 @@ from ..language import notation as nt
 from ..language import syntax as s
 from ..language.aliases import written
 from .glossary import Key, key_of
-from .naming import FreeIndex, Notes, RestsOnModel, UnknownLetter
+from .naming import at_every_index
+from .notes import FreeIndex, Notes, RestsOnModel, UnknownLetter
 from .reading import Reader
 from .reasons import Reason, Why, as_sentence
 from .statements import Member
@@ -37,12 +38,12 @@ def meanings(members: Sequence[Member], reader: Reader) -> list[Meaning]:
     while True:
         try:
             found = [_meaning(member, replace(reader, notes=Notes())) for member in members]
-            return [_without_excuse(side, found) for side in found]
+            return [_unless_dotted(side, found) for side in found]
         except FreeIndex as free:
             reader = replace(reader, indexes={**reader.indexes, free.index.name: free.index})
 
 
-def _without_excuse(side: Meaning, sides: Sequence[Meaning]) -> Meaning:
+def _unless_dotted(side: Meaning, sides: Sequence[Meaning]) -> Meaning:
     """Dots may show what a gradient is, but a formula for it that has them has not been read."""
     is_formula = side.member.has_dots and "partial" not in side.member.side.text
     is_derivative = any(other.notes.has_derivative for other in sides)
@@ -56,7 +57,7 @@ def _meaning(member: Member, reader: Reader) -> Meaning:
     if member.has_dots:
         return replace(failed, failure=Why.WRITTEN_OUT())
     try:
-        e = reader.stacked(reader.build(member.tree), list(reader.indexes.values()))
+        e = at_every_index(reader.build(member.tree), list(reader.indexes.values()))
     except UnknownLetter as error:
         reason = Why.UNKNOWN_LETTER(written(error.name))
         return replace(failed, failure=reason, unknown_letter=error.name)

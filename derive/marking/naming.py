@@ -3,17 +3,15 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
 
 from sympy import Expr, S
 
-from ..document.blocks import Math
 from ..errors import InputError, ShapeError
 from ..language import notation as nt
 from ..language import syntax as s
 from ..language.aliases import called, mean_of, written
 from ..language.building import Builder
-from ..language.names import Indexed, as_feature_row, indexed, stems, symbol_name
+from ..language.names import Indexed, as_feature_row, capital, indexed, stems, symbol_name
 from ..language.scope import is_size
 from .customs import RESIDUALS, usual_function, usual_meanings
 from .exercise import Exercise
@@ -26,62 +24,13 @@ from .glossary import (
     key_of,
     multiplier_names,
 )
+from .notes import FreeIndex, Habit, Notes, RestsOnModel, UnknownLetter
 
+MAX_CALLERS = 12  # helpers through which another is reached
 MAX_PARTS = 3000  # symbols and operations in a helper, with those that it uses written out
 
 _COUNTS = ("n", "m", "N", "M", "ell")
 _LOSS_LETTERS = (*"LJESQFfRCl", "ell")
-
-
-class Habit(Enum):
-    """A way of writing that a second reading of a line allows for."""
-
-    ROW_GRADIENTS = auto()  # ∂L/∂w is a row.
-    JACOBIANS = auto()  # ∂(Xw)/∂w is X.
-    OPERATOR_TAKES_ALL = auto()  # ∂/∂w a + b is the derivative of a + b.
-    OPERATOR_TAKES_ONE = auto()  # ∂/∂w (a) b is the derivative of a, times b.
-    SQUARE_IS_NORM = auto()  # (y − Xw)² is ‖y − Xw‖².
-    INDEX_LEFT_OUT = auto()  # Σxy is Σxᵢyᵢ.
-    FLAT_ROWS = auto()  # xᵢ is a row vector.
-    ONE_OBSERVATION = auto()  # x and y are one observation, and the loss is its own.
-    PLAIN_SUM_OF_SQUARES = auto()  # RSS is Σ residual², whatever the loss adds to it.
-    WIDE_PSEUDOINVERSE = auto()  # A⁺ is Aᵀ(AAᵀ)⁻¹, and not (AᵀA)⁻¹Aᵀ.
-    MATRIX_FORM = auto()  # In a simple regression, X is the design matrix [1, x].
-    IDENTITY_IS_ONE = auto()  # I is 1 × 1, as in tr(wIwᵀA), which fits a rule for traces.
-    ONE_IS_IDENTITY = auto()  # 𝟙 is I, and no vector of ones.
-    LAGRANGIAN = auto()  # L has the multipliers' terms.
-
-
-class UnknownLetter(InputError):
-    def __init__(self, name: s.Name) -> None:
-        super().__init__(symbol_name(name))
-        self.name = name
-
-
-class RestsOnModel(InputError):
-    """The side rests on a name that only the model defines, such as a likelihood."""
-
-
-class FreeIndex(Exception):
-    """An index that no sum runs over. The line then speaks of every entry."""
-
-    def __init__(self, index: nt.Index) -> None:
-        self.index = index
-
-
-@dataclass
-class Notes:
-    """What was met on the way. `guesses` has the names whose meaning was only guessed."""
-
-    habits: set[Habit] = field(default_factory=set)
-    guesses: list[Math] = field(default_factory=list)
-    customary: set[str] = field(default_factory=set)  # the letters that have their usual meaning
-    foreign: list[Expr] = field(default_factory=list)
-    helpers: set[Key] = field(default_factory=set)
-    has_derivative: bool = False  # at arbitrary values of the unknowns
-    names_loss: bool = False
-    has_noise: bool = False
-    has_constant: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,7 +149,7 @@ class NameReader(Builder):
 
     def data_behind(self, stem: s.Name) -> Expr | None:
         """As in a loss, xᵢ is an entry of the vector x, and failing that a row of X."""
-        letters = dict.fromkeys([stem.letter, stem.letter[0].upper() + stem.letter[1:]])
+        letters = dict.fromkeys([stem.letter, capital(stem.letter)])
         names = [replace(stem, letter=letter) for letter in letters]
         is_design = self.glossary.symbol(names[-1]) == self.exercise.design
         if is_design and key_of(stem) not in self.bound:
@@ -257,20 +206,6 @@ class NameReader(Builder):
                 return super().range_of(node)
         return size
 
-    def stacked(self, e: Expr, indexes: Sequence[nt.Index]) -> Expr:
-        """The vector or the matrix whose entries, or rows, are `e` at each value of the indexes."""
-        if not indexes or e is S.Zero:
-            return e
-        lengths = [*(i.size for i in indexes), *(d for d in nt.shape(e) if d != 1)]
-        if len(lengths) > 2 or 1 in lengths:
-            raise InputError("the free indexes of this line do not fit a vector or a matrix")
-        units = [nt.row(nt.eye(i.size), i) for i in indexes]
-        across = nt.transpose(units[1]) if units[1:] else nt.transpose(e) if nt.is_column(e) else e
-        term = nt.times(units[0], across, *([e] if units[1:] else []))
-        for i in dict.fromkeys(indexes):
-            term = nt.summation(term, i)
-        return term
-
     # The writer's helpers, and the loss
 
     def helper(self, node: s.Name, arguments: Sequence[Expr] = ()) -> Expr | None:
@@ -298,8 +233,10 @@ class NameReader(Builder):
         raise failure
 
     def written_out(self, definition: Definition, body: s.Node, arguments: Sequence[Expr]) -> Expr:
-        if len(self.open) > 12:
-            raise InputError("helpers are defined through more than 12 others, the limit")
+        if len(self.open) > MAX_CALLERS:
+            raise InputError(
+                f"helpers are defined through more than {MAX_CALLERS} others, the limit"
+            )
         bound = dict(zip(map(key_of, definition.parameters), arguments, strict=True))
         inner = replace(self, bound=bound, open=(*self.open, definition.key), indexes={})
         while True:
@@ -316,7 +253,7 @@ class NameReader(Builder):
             raise InputError(f"a helper stands for more than {MAX_PARTS} symbols, the limit")
         self.notes.helpers.add(definition.key)
         self.notes.has_noise |= definition.is_noise
-        return self.stacked(e, [inner.indexes[letter] for letter in definition.indexes])
+        return at_every_index(e, [inner.indexes[letter] for letter in definition.indexes])
 
     def loss(self) -> Expr:
         self.notes.names_loss = True
@@ -383,3 +320,18 @@ class NameReader(Builder):
         if (e := usual_function(self.exercise, head.letter, arguments)) is not None:
             self.note_custom(head)
         return e
+
+
+def at_every_index(e: Expr, indexes: Sequence[nt.Index]) -> Expr:
+    """The vector or the matrix whose entries, or rows, are `e` at each value of the indexes."""
+    if not indexes or e is S.Zero:
+        return e
+    lengths = [*(i.size for i in indexes), *(d for d in nt.shape(e) if d != 1)]
+    if len(lengths) > 2 or 1 in lengths:
+        raise InputError("the free indexes of this line do not fit a vector or a matrix")
+    units = [nt.row(nt.eye(i.size), i) for i in indexes]
+    across = nt.transpose(units[1]) if units[1:] else nt.transpose(e) if nt.is_column(e) else e
+    term = nt.times(units[0], across, *([e] if units[1:] else []))
+    for i in dict.fromkeys(indexes):
+        term = nt.summation(term, i)
+    return term

@@ -10,7 +10,7 @@ from ..rationals import entries
 from .glossary import key_of
 from .judge import Finding, Judge
 from .meanings import Meaning, meanings
-from .naming import Habit
+from .notes import Habit
 from .reasons import Why
 from .statements import Member, Statement
 

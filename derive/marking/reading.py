@@ -15,7 +15,8 @@ from ..language.building import differentiated
 from ..language.names import indexed
 from .deadline import keep_deadline
 from .glossary import LOSS_NAMES, key_of
-from .naming import FreeIndex, Habit, NameReader
+from .naming import NameReader
+from .notes import FreeIndex, Habit
 
 _DERIVATIVE = Math(r"\partial", "∂")
 

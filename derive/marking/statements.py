@@ -12,7 +12,8 @@ from ..language.parsing import parse_tree
 from ..language.scanning import Vocabulary
 from ..language.tokens import Place
 from .exercise import Exercise
-from .layout import Chain, Relation, Side
+from .layout import Chain, Side
+from .layout_tokens import Relation
 
 ESTIMATE_LETTERS = ("w", "theta", "beta", "omega")
 _WORDS = ("SS", "Sxx", "Sxy", "Syy", "SXX", "SXY", "const")  # These are no products of letters.

@@ -135,7 +135,7 @@ def points(scope: Scope, expressions: Iterable[Expr]) -> list[Point]:
         [
             *_edges(found[0], scope),
             *_dominant_sizes(free, fixed, scope, expressions),
-            *_raised(found[0], scope),
+            *_outgrowing(found[0], scope),
         ],
     )
     found = [dict(items) for items in dict.fromkeys(tuple(sizes.items()) for sizes in found)]
@@ -178,13 +178,14 @@ def sizes_used_as_numbers(*expressions: Expr) -> list[Expr]:
         d
         for e in sums
         for t in e.atoms(Trace, nt.SumSq, nt.Norm1)
-        if _counts(t)
+        if _may_count(t)
         for d in t.atoms(Symbol)
     )
     return list(dict.fromkeys(filter(is_size, [*nodes, *counted])))
 
 
-def _counts(e: Expr) -> bool:
+def _may_count(e: Expr) -> bool:
+    """Can its value be a size, as that of tr(I) or 1ᵀ1 is?"""
     return e.has(Identity, OneMatrix, Inverse)
 
 
@@ -237,7 +238,7 @@ def _edges(sizes: Sizes, scope: Scope) -> Iterator[Sizes]:
                 yield {**sizes, moved: sizes.get(other) or int(other)}
 
 
-def _raised(sizes: Sizes, scope: Scope) -> Iterator[Sizes]:
+def _outgrowing(sizes: Sizes, scope: Scope) -> Iterator[Sizes]:
     """Where an assumption keeps some sizes large, each of the sizes in turn outgrows the rest."""
     if any(not (a.is_Symbol and b.is_Symbol) for a, _, b in scope.assumptions):
         for size in sizes:

@@ -11,7 +11,7 @@ import pytest
 import derive
 from derive.catalog import CATALOG
 from derive.document import latex, output
-from derive.document.blocks import Document, Heading, Listing, Paragraph, Table
+from derive.document.blocks import Document, Heading, Listing, Math, Paragraph, Table
 
 derivation = functools.cache(derive.minimize)
 HOSTILE = r"<script>&$x_1^2$ \input{x} % # [red] | `a` *b* Цена" + "\x1b[2J"
@@ -126,3 +126,11 @@ def test_the_file_behind_standard_input_is_never_overwritten(tmp_path):
 
 def test_a_second_input_does_not_replace_the_first(run):
     assert "give it once" in run("derive check ols --steps a.tex --steps b.tex").err
+
+
+def test_in_html_the_vector_of_ones_is_drawn_unlike_the_number():
+    def picture(latex):
+        page = output.render(Document("", [Paragraph(Math(latex, ""))]), "html")
+        return page.partition('class="math" src="')[2].partition('"')[0]
+
+    assert picture(r"\mathbf{1}") != picture("1")

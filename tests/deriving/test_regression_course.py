@@ -210,3 +210,14 @@ def test_the_new_signs_compile(pdflatex):
 
 def test_a_concave_likelihood_is_not_minimized_in_silence():
     assert "maximize=True" in derive.minimize("y.T @ X @ w - sum(exp(X @ w))").why
+
+
+def test_a_loss_with_a_pole_inside_an_inverse_is_not_called_convex():
+    """It is yᵀA⁻¹y/t², which curves up on each side of 0, and is infinite between them."""
+    found = derive.minimize("y.T @ inv(t**2 * A) @ y", let=["A: n x n spd", "t: scalar"], wrt="t")
+    assert "convex" not in found.why
+
+
+def test_a_loss_whose_hessian_has_no_rule_still_has_its_gradient():
+    found = derive.minimize("sum(tanh(A @ tanh(B @ tanh(w))))", let="A, B: k x k")
+    assert (list(found.gradient), found.hessian) == (["w"], None)
