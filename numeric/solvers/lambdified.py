@@ -1,6 +1,7 @@
 """`lambdify`: a derived formula as a function that refuses data for which it is wrong."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from derive.language.scope import Scope, is_size
 
 from .. import limits
 from ..data.arrays import check_aligned
-from ..exact.rational import Array, exact
+from ..exact.rational import Array, Exact, exact
 from .arithmetic import FLOAT64, Arithmetic, Breakdown, named
 from .compiling import Compiled, compiled
 from .values import as_matrix, as_rows, check_properties, sizes_from
@@ -51,7 +52,8 @@ def lambdify(
     unit = next((e for e in symbols if scope.has(e, "unit")), None)
     stated = formulas.conditions_on_data(derivation) if part == "minimizer" else []
     # An inverse that λ > 0 ensures may be lost at λ = 0, which is let through.
-    guards = [_guard(c, scope) for c in (*stated, *formulas.inverses_in([*parts.values()]))]
+    conditions = dict.fromkeys([*stated, *formulas.inverses_in([*parts.values()])])
+    guards = [_guard(condition, scope) for condition in conditions]
 
     def function(*first: Any, **given: Any) -> Any:
         if len(first) > len(in_order) or set(in_order[: len(first)]) & set(given):
@@ -59,13 +61,14 @@ def lambdify(
         check_aligned(given := dict(zip(in_order, first, strict=False)) | given)
         index = given.pop("j", None) if "j" not in scope.symbols else None
         try:
-            values = _bound(scope, given, a)
+            arguments = _Arguments(scope, given)
+            values = arguments.checked_in(a)
             if unit is not None and (k := len(values.get(next(iter(parts)), ()))):
                 values[unit.name] = a.eye(k)[:, [limits.whole_number("j", index, 0, k - 1)]]
             if missing := [e.name for e in symbols if e.name not in values]:
                 raise InputError(f"give a value for {', '.join(missing)}")
             for guard in guards:
-                guard(given)
+                guard(arguments)
             results = {name: _shaped(f, values, parts[name], a) for name, f in functions.items()}
         except (Breakdown, ZeroDivisionError) as error:
             raise Unsolvable(
@@ -87,68 +90,77 @@ def _chosen(derivation: Derivation, part: str | None) -> tuple[str, Mapping[str,
     return part, parts
 
 
-def _guard(condition: formulas.Condition, scope: Scope) -> Callable[[dict[str, Any]], None]:
+class _Arguments:
+    """What one call was given. Each value is read once, and converted once to each form."""
+
+    def __init__(self, scope: Scope, given: Mapping[str, Any]) -> None:
+        for name in given:
+            if name not in scope.symbols:
+                raise unknown_name("symbol", name, scope.symbols)
+        self.scope = scope
+        self.matrices: dict[str, Array | Exact] = {}
+        shapes: dict[sympy.Expr, tuple[int, ...]] = {}
+        for name, value in given.items():
+            if is_size(symbol := scope.symbols[name]):
+                shapes[symbol] = (limits.whole_number(name, value, 1, 10**12),)
+            else:
+                self.matrices[name] = as_matrix(value, symbol)
+                shapes[symbol] = self.matrices[name].shape
+        self.sizes = sizes_from(shapes)
+        self._rounded: dict[Arithmetic, dict[str, Array]] = {}
+        self._fractions: dict[str, list[list[Fraction]]] = {}
+
+    def rounded_to(self, a: Arithmetic) -> dict[str, Any]:
+        """The matrices in the arithmetic, and the sizes. Raises Breakdown if one overflows."""
+        if a not in self._rounded:
+            self._rounded[a] = {name: a.array(A) for name, A in self.matrices.items()}
+        return self._rounded[a] | self.sizes
+
+    def checked_in(self, a: Arithmetic) -> dict[str, Any]:
+        """The same, if each matrix has its declared properties there."""
+        values = self.rounded_to(a)
+        for name in self.matrices:
+            if properties := self.scope.properties.get(name):
+                check_properties(values[name].astype(float), name, properties, a)
+        return values
+
+    def fractions(self, symbols: Iterable[sympy.Expr]) -> dict[str, list[list[Fraction]]]:
+        """The exact rows of those that were given."""
+        names = self.matrices.keys() & {symbol.name for symbol in symbols}
+        for name in names - self._fractions.keys():
+            self._fractions[name] = as_rows(exact(self.matrices[name]))
+        return {name: self._fractions[name] for name in names}
+
+
+def _guard(condition: formulas.Condition, scope: Scope) -> Callable[[_Arguments], None]:
     """A function that raises Unsolvable where the condition fails.
 
     Most data pass a quick test in float64. Only the rest are decided in exact arithmetic.
     """
-    needed = [e.name for e in condition.symbols() if not is_size(e) and e not in scope.unknowns]
+    symbols = condition.symbols()
+    needed = [e.name for e in symbols if not is_size(e) and e not in scope.unknowns]
     F = condition.matrix if isinstance(condition, formulas.FullColumnRank) else None
     in_floats = compiled(F, FLOAT64) if F is not None and nt.shape(F)[1] != 1 else None
 
-    def guard(given: dict[str, Any]) -> None:
-        if missing := [name for name in needed if name not in given]:
+    def guard(given: _Arguments) -> None:
+        if missing := [name for name in needed if name not in given.matrices]:
             raise InputError(f"give a value for {', '.join(missing)}, on which the result rests")
-        if in_floats and _is_clearly_independent(in_floats, scope, given):
+        if in_floats and _is_clearly_independent(in_floats, given):
             return
-        lengths = _sizes(scope, given)
-        rows = {
-            name: as_rows(exact(as_matrix(given[name], scope.symbols[name])))
-            for name in given
-            if name not in lengths
-        }
-        if failed := formulas.failure_of(condition, scope, lengths, rows):
+        if failed := formulas.failure_of(condition, scope, given.sizes, given.fractions(symbols)):
             raise Unsolvable(f"the formula holds only if {failed}, and here that fails")
 
     return guard
 
 
-def _is_clearly_independent(in_floats: Compiled, scope: Scope, given: dict[str, Any]) -> bool:
+def _is_clearly_independent(in_floats: Compiled, given: _Arguments) -> bool:
     try:
         with np.errstate(all="ignore"):
-            values = {n: _stored(x, scope.symbols[n], FLOAT64) for n, x in given.items()}
-            F = in_floats(values | _sizes(scope, given))
+            F = in_floats(given.rounded_to(FLOAT64))
             singular_values = np.linalg.svd(F / np.linalg.norm(F, axis=0), compute_uv=False)
     except (Breakdown, np.linalg.LinAlgError):
         return False
     return len(F) >= F.shape[1] and singular_values[-1] > _CLEARLY_INDEPENDENT * singular_values[0]
-
-
-def _sizes(scope: Scope, given: dict[str, Any]) -> dict[str, int]:
-    """The sizes that are given, and those that the shapes imply."""
-    symbols = {scope.symbols[name]: value for name, value in given.items()}
-    return sizes_from(
-        {
-            e: (limits.whole_number(e.name, x, 1, 10**12),) if is_size(e) else as_matrix(x, e).shape
-            for e, x in symbols.items()
-        }
-    )
-
-
-def _bound(scope: Scope, given: dict[str, Any], a: Arithmetic) -> dict[str, Any]:
-    """The given values in the arithmetic, and the sizes that their shapes imply."""
-    for name in given:
-        if name not in scope.symbols:
-            raise unknown_name("symbol", name, scope.symbols)
-    values: dict[str, Any] = dict(_sizes(scope, given))
-    for name in [name for name in given if name not in values]:
-        values[name] = _stored(given[name], scope.symbols[name], a)
-        check_properties(values[name].astype(float), name, scope.properties.get(name, ()), a)
-    return values
-
-
-def _stored(value: Any, symbol: sympy.Expr, a: Arithmetic) -> Array:
-    return a.array(as_matrix(value, symbol))
 
 
 def _shaped(
