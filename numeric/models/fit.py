@@ -15,6 +15,7 @@ from ..exact.rational import Exact, from_fractions
 from ..penalties import NO_PENALTY, Penalty
 
 Model = Any  # an object of a library that we do not import
+GIVEN = "the given coefficients"
 ROUNDED_ONCE = Fraction(51, 100)  # of the last place; a near tie may go either way
 ROUNDED_TWICE = Fraction(56, 100)  # R's summary turns 0.0849149 into 0.084915, and prints 8.492e-02
 
@@ -101,7 +102,7 @@ class Fit:
 
     coefficients: Numbers
     data: Dataset
-    origin: str = "the given coefficients"
+    origin: str = GIVEN
     library: str | None = None
     standard_errors: Numbers | None = None
     missing: tuple[int, ...] = ()
