@@ -21,7 +21,7 @@ from ..models.fit import Change, Fit, numbers
 from ..penalties import Answer, Penalty
 
 U = 2.0**-53  # the unit round-off of float64
-SINGLE = 1e-6  # the largest backward error of a stable solver in float32
+FLOAT32_LEVEL = 1e-6  # the largest backward error of a stable solver in float32
 _FEWEST_SHARED = 4  # digits, for two answers to be called the same
 
 
@@ -82,19 +82,19 @@ class Case:
         return normal_residual(self.w, self.design, self.penalty)
 
     @property
-    def roundoff(self) -> float:
+    def roundoff_level(self) -> float:
         """The largest backward error that counts as that of float64."""
         return (30 + 2 * self.design.rows**0.5) * U
 
     @cached_property
     def is_far(self) -> bool:
         """By its backward error, or by a twentieth of a standard error, as other weights are."""
-        if not self.penalty.quadratic or self.backward > 10 * SINGLE:
+        if not self.penalty.quadratic or self.backward > 10 * FLOAT32_LEVEL:
             return True
         design, error = self.design, self.w - self.truth.w
         variance = design.squared_residual(self.truth.w) / design.rows
         is_noisy = variance * design.rows > design.yty / 10**12
-        return is_noisy and (error @ design.XtX @ error).value() > variance / 20**2
+        return is_noisy and design.squared_fit(error) > variance / 20**2
 
     def measure(self, w: Array) -> float | None:
         """The digits of another answer, or None if it is not finite."""

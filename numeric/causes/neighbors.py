@@ -11,9 +11,7 @@ from ..exact.rounding import fraction, root, wide
 from ..moments import Moments
 from . import slips as s
 from .case import Case
-from .slips import Slip
-
-Slips = tuple[Slip, ...]
+from .slips import Slips
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,18 +64,18 @@ def recodings(case: Case) -> Iterator[Neighbor]:
             emptied = moments.scaled([Fraction(0), *[Fraction(1)] * moments.k])
             yield Neighbor((s.NO_INTERCEPT,), replace(emptied, intercept=False))
         yield from _standardized(replace(moments, intercept=True))
-    yield _scaled((s.ON_UNIT_COLUMNS,), moments, deviations(moments))
+    yield _scaled((s.ON_UNIT_COLUMNS,), moments, _deviations(moments))
 
 
 def _standardized(moments: Moments) -> Iterator[Neighbor]:
     centered, n = moments.centered(), moments.n
     y_as_given = _with_y_of(centered, moments)
     yield Neighbor((s.IN_CENTERED,), y_as_given)
-    for how, correction in [
-        ((), Fraction(1)),
-        *([((s.N_LESS_ONE,), n / (n - 1))] if n > 1 else []),
-    ]:
-        spreads = deviations(centered, correction)
+    corrections: dict[Slips, Fraction] = {(): Fraction(1)}
+    if n > 1:
+        corrections[s.N_LESS_ONE,] = n / (n - 1)
+    for how, correction in corrections.items():
+        spreads = _deviations(centered, correction)
         yield _scaled((s.ON_STANDARDIZED, *how), moments, spreads)
         factors = [Fraction(1), *map(_reciprocal, spreads[1:])]
         slips = (s.IN_STANDARDIZED, *how)
@@ -95,7 +93,7 @@ def _with_y_of(centered: Moments, moments: Moments) -> Moments:
     return replace(centered, gram=Exact(numerators, G.denominator))
 
 
-def deviations(moments: Moments, correction: Fraction = Fraction(1)) -> list[Fraction]:
+def _deviations(moments: Moments, correction: Fraction = Fraction(1)) -> list[Fraction]:
     """The root of each mean square in [X y], to float64's precision. That of a zero column is 1."""
     return [
         Fraction(float(root(square * correction))) or Fraction(1)

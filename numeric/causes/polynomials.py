@@ -10,8 +10,7 @@ from ..analysis.floats import Floats
 from ..exact.rational import Exact, from_fractions
 from ..exact.rounding import short
 from . import slips as s
-from .neighbors import Slips
-from .slips import Slip
+from .slips import Slip, Slips
 
 _SLIGHT = 0.01  # Nobody means a change of variable below this, and round-off can mimic one.
 

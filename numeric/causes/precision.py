@@ -72,7 +72,9 @@ def _holds(name: str, w: np.ndarray) -> bool:
     if name == "float32" and all(float(str(np.float32(x))) == x for x in w):
         return True
     mantissas = np.ldexp(np.frexp(w)[0], named(name).bits)
-    return bool((mantissas == np.rint(mantissas)).all())
+    if (mantissas != np.rint(mantissas)).any():  # This spares most fits the loading of bfloat16.
+        return False
+    return bool((w.astype(named(name).dtype).astype(float) == w).all())
 
 
 @dataclass(frozen=True)

@@ -99,8 +99,8 @@ def _cancels(case: Case) -> bool:
     given, least = (
         WIDE.fdot(map(wide, abs(w).fractions()), lengths) for w in (case.w, case.truth.w)
     )
-    distance = root((error @ case.design.XtX @ error).value())
-    return given > 1000 * least and distance <= 10 * case.roundoff * given
+    distance = root(case.design.squared_fit(error))
+    return given > 1000 * least and distance <= 10 * case.roundoff_level * given
 
 
 @dataclass(frozen=True)

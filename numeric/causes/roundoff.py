@@ -12,7 +12,7 @@ from ..exact.rational import exact
 from ..exact.rounding import scientific
 from ..models.fit import Method
 from ..wording import count, few
-from .case import SINGLE, Case
+from .case import FLOAT32_LEVEL, Case
 from .cause import Cause
 
 _SMALL_SHARE = 10**4  # A share this many times below the largest is called nearly zero.
@@ -28,7 +28,7 @@ class Stable(Cause):
 
     @classmethod
     def experiment(cls, case: Case) -> "Stable | None":
-        return cls(case.backward) if case.backward <= case.roundoff else None
+        return cls(case.backward) if case.backward <= case.roundoff_level else None
 
     @property
     def summary(self) -> str:
@@ -80,7 +80,7 @@ class LittleToGain(Cause):
     @classmethod
     def experiment(cls, case: Case) -> "LittleToGain | None":
         # An answer with a large backward error is wrong, however hard the problem.
-        if not case.truth.unique or case.backward > SINGLE:
+        if not case.truth.unique or case.backward > FLOAT32_LEVEL:
             return None
         qr_digits = case.qr_digits or 0
         return cls(case.backward, qr_digits) if qr_digits < case.digits + WORTHWHILE else None
@@ -110,7 +110,7 @@ class Unscaled(Cause):
     @classmethod
     def experiment(cls, case: Case) -> "Unscaled | None":
         whole = backward_error(case.w, case.design, case.penalty, scaled=False)
-        if whole > case.roundoff:
+        if whole > case.roundoff_level:
             return None
         # Beside a huge column any error looks small, so an unknown solver must act as an SVD does.
         is_known = case.fit.method is not Method.UNKNOWN

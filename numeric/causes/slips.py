@@ -13,6 +13,8 @@ class Slip:
     words: str
 
 
+Slips = tuple[Slip, ...]
+
 REVERSED = Slip("the coefficients in reverse order")
 INTERCEPT_LAST = Slip("the intercept listed last")
 SLOPES_REVERSED = Slip("all but the intercept in reverse order")

@@ -20,7 +20,7 @@ from ..exact.rounding import root
 from ..moments import Moments
 from ..penalties import Penalty
 from . import slips as s
-from .neighbors import Slips
+from .slips import Slips
 
 _ROUNDS = 3
 _NEAR = 0.05
@@ -81,9 +81,7 @@ class Balance:
             return None
         cosines = unit_diagonal(self.moments.XtX)[np.ix_(active, active)]
         ridge = (float(self.moments.n * penalty.shift) / self._lengths**2)[active] * (push != 0)
-        errors = (self.units.floats() + 1e-15 * abs(self.w.floats()))[active] * self._lengths[
-            active
-        ]
+        errors = ((self.units.floats() + 1e-15 * abs(self.w.floats())) * self._lengths)[active]
         t = pull @ push / (push @ push)
         for _ in range(_ROUNDS):
             A = cosines + np.diag(ridge * (t if t > 0 else 1) + 1e-15)

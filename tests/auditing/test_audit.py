@@ -284,3 +284,9 @@ def test_the_command_audits_a_file_of_coefficients(run, tmp_path):
     assert (found["cause"], found["remedy"]) == ("none", None)
     assert found["columns"] == ["intercept", "price", "rate"]
     assert min(found["coefficient_digits"]) == found["digits"] > 10
+
+
+@pytest.mark.parametrize(("scale", "is_named"), [(1, True), (2**20, False)])
+def test_coefficients_are_called_float16_only_within_its_range(scale, is_named):
+    w = qr(*EASY).astype(np.float16).astype(float) * scale
+    assert ("float16" in numeric.audit(w, EASY[0], EASY[1] * scale).evidence) == is_named
