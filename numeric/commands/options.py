@@ -13,17 +13,17 @@ from .. import limits
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
 
-reading_options = options(
-    once("--target", metavar="NAME", help="The column to fit; by default the last."),
-    once("--columns", metavar="A,B", help="The features; by default all the others."),
-    click.option("--drop-missing", is_flag=True, help="Leave out rows with a missing cell."),
+table_options = options(
     once("--decimal", type=click.Choice(["point", "comma"], case_sensitive=False),
          help="The decimal mark, where the table does not settle it."),
     once("--header", type=int, metavar="LINE", help="The header's line, or 0 for none."),
     once("--encoding", metavar="NAME", help="Other than UTF-8, UTF-16, cp1252, cp1251."),
 )  # fmt: skip
 design_options = options(
-    reading_options,
+    once("--target", metavar="NAME", help="The column to fit; by default the last."),
+    once("--columns", metavar="A,B", help="The features; by default all the others."),
+    click.option("--drop-missing", is_flag=True, help="Leave out rows with a missing cell."),
+    table_options,
     once("--degree", type=int, metavar="D", help="Use each feature's powers up to D."),
     click.option("--no-intercept", is_flag=True, help="Add no column of ones."),
 )

@@ -10,7 +10,7 @@ from derive.document.blocks import Document
 from derive.document.output import TABLE_FORMATS
 from derive.errors import InputError
 
-from .options import arithmetic_option
+from .options import arithmetic_option, table_options
 
 
 # fmt: off
@@ -23,10 +23,7 @@ from .options import arithmetic_option
 @arithmetic_option
 @once("--condition", type=float, help="κ of the generated values; 1e6 by default in float64.")
 @once("--seed", type=int, help="Of the generated values; by default 0.")
-@once("--header", type=int, metavar="LINE", help="The header's line in the tables, or 0 for none.")
-@once("--decimal", type=click.Choice(["point", "comma"], case_sensitive=False),
-      help="The decimal mark, where a table does not settle it.")
-@once("--encoding", metavar="NAME", help="Other than UTF-8, UTF-16, cp1252, cp1251.")
+@table_options
 @prints(*TABLE_FORMATS)
 def roundoff(loss: str, values: tuple[str], **given: Any) -> Document:
     """Measure the digits that the formula for LOSS keeps, where it loses them, and a stable form.

@@ -16,7 +16,7 @@ from ..models.fit import Numbers
 from ..wording import count
 from . import profile as shared
 from .numbers import by_column, marked
-from .origin import environment
+from .origin import environment, made_with
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 
@@ -25,7 +25,6 @@ def audit_blocks(
     case: Case, found: Diagnosis, errors: JudgedErrors | None, versions: dict[str, str]
 ) -> list[Block]:
     profile = case.profile
-    made_with = ", ".join(f"{name} {version}" for name, version in versions.items())
     return [
         Paragraph(verdict(case, found, errors)),
         *shared.warning_blocks(profile),
@@ -41,7 +40,7 @@ def audit_blocks(
         Heading("The data"),
         *shared.conditioning_blocks(profile),
         *shared.error_blocks(profile, [("your fit", case.roundoff_digits)]),
-        Paragraph(f"Made with {made_with}."),
+        Paragraph(f"Made with {made_with(versions)}."),
     ]
 
 

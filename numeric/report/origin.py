@@ -24,6 +24,10 @@ def environment() -> dict[str, str]:
     return {**packages, "Python": platform.python_version(), "BLAS": both}
 
 
+def made_with(versions: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+
 @dataclass(frozen=True)
 class Origin:
     command: str
@@ -31,17 +35,13 @@ class Origin:
     versions: dict[str, str] = field(default_factory=environment)
 
     @property
-    def made_with(self) -> str:
-        return ", ".join(f"{name} {version}" for name, version in self.versions.items())
-
-    @property
     def blocks(self) -> list[Block]:
-        return [Paragraph(f"Made with {self.made_with}, by"), Listing(self.command)]
+        return [Paragraph(f"Made with {made_with(self.versions)}, by"), Listing(self.command)]
 
     @property
     def columns(self) -> dict[str, str]:
         """For each row of a CSV."""
-        return {"command": self.command, "versions": self.made_with}
+        return {"command": self.command, "versions": made_with(self.versions)}
 
     def __str__(self) -> str:
-        return f"{self.command}\n{self.made_with}"
+        return f"{self.command}\n{made_with(self.versions)}"

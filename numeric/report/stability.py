@@ -76,7 +76,7 @@ def _where(case: Case) -> str:
 def _reason(evidence: Evidence) -> str:
     backward, forward = evidence.worst_backward, evidence.worst_forward
     allowed = f"up to {evidence.allowance:g} times counts as round-off"
-    largest = f"{scientific(backward.run.backward_error or 0, 1)}"
+    largest = scientific(backward.run.backward_error or 0, 1)
     if evidence.verdict == BACKWARD:
         return (
             f"Its backward error is at most {largest}, or {short(backward.backward_excess, 2)} "
