@@ -20,4 +20,9 @@ def few(names: Sequence[str]) -> str:
     """As in “a, b and c”. A long list ends in a count."""
     if len(names) > _MOST_NAMED:
         names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} more"]
+    return with_and(names)
+
+
+def with_and(names: Sequence[str]) -> str:
+    """The same, with every name."""
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)

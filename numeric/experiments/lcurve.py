@@ -105,9 +105,7 @@ def spectrum_of(design: Design) -> Spectrum:
     RᵀR in long integers, with pivoting. R is then well conditioned but for the scale of its rows,
     so rounding it is harmless, and Jacobi's method does not feel that scale (Demmel and Veselić).
     """
-    G = design.moments.gram
-    if design.intercept:
-        G = G[1:, 1:] - G[1:, :1] * G[:1, 1:] * (1 / design.n)
+    G = design.moments.centered().gram[1:, 1:] if design.intercept else design.moments.gram
     rank, bits = design.rank - design.intercept, 2 * _SPARE_BITS
     while not (found := _pivoted_cholesky(G, rank, bits)):
         bits *= 2

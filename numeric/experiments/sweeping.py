@@ -1,5 +1,6 @@
 """From what the user asks for to the points of a sweep."""
 
+import sys
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ from derive.invocation import option
 from derive.progress import track
 
 from .. import limits
+from ..budget import Budget
 from ..data.arrays import number
 from ..design import Design
 from ..solvers.arithmetic import named
@@ -40,8 +42,7 @@ def planned(kind: str, data: Design | None = None, **changes: Any) -> Kind:
             raise InputError(f"{option(key)} must lie between {least:g} and {most:g}")
         changes[key] = float(value)
     found = record(_checked(replace(defaults, **changes)))
-    # Of given data the size is known, and their settings would take time to work out.
-    for setting in found.settings() if data is None else [found.fixed]:
+    for setting in dict.fromkeys(found.workload()):
         if data is None:
             check_size(setting.n, setting.k)
         for a in found.arithmetics(setting):
@@ -75,11 +76,20 @@ def _checked(plan: Plan) -> Plan:
     if plan.data is None:
         check_size(plan.n, plan.k)
         whole |= {"n": int(plan.n or 0), "k": int(plan.k or 0)}
-    names = dict.fromkeys(named(name).name for name in plan.arithmetics or ())
-    return replace(plan, arithmetics=tuple(names) or None, **whole)
+    arithmetics = dict.fromkeys(map(named, plan.arithmetics or ()))
+    for a in arithmetics:
+        if a.u < sys.float_info.min:
+            raise InputError(f"a sweep holds errors as floats, and those of {a.name} are too small")
+    return replace(plan, arithmetics=tuple(a.name for a in arithmetics) or None, **whole)
 
 
 def measured(kind: Kind, executor: Executor | None = None) -> list[Point]:
+    """Raises InputError if it would take too long. An executor may have any number of cores."""
+    if executor is None and (refusal := Budget(kind.cells).spend(kind.seconds)):
+        raise InputError(
+            f"this sweep {refusal}; lower {option('steps')}, use fewer columns, or take a quicker "
+            "solver or arithmetic"
+        )
     jobs = [(setting, seed) for setting in kind.settings() for seed in kind.plan.each_seed]
     results = (executor.map if executor else map)(kind.measure, *zip(*jobs, strict=True))
     return [point for points in track(results, len(jobs), "Sweeping") for point in points]

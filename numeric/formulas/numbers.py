@@ -1,9 +1,12 @@
 """The two kinds of number that a formula is run on: those of an arithmetic, and Arb's balls."""
 
+import functools
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
+import mpmath
 import numpy as np
 from flint import arb, arb_mat
 
@@ -12,6 +15,10 @@ from ..solvers import factorizations
 from ..solvers.arithmetic import Arithmetic, Breakdown
 
 Formula = Callable[[Any, Any], Any]  # of a library such as NumPy, and of one of its numbers
+# Neither mpmath nor Arb overflows, but the exact fraction of exp(1e200) would fill any memory.
+MOST_EXPONENT = 100_000  # binary
+TOO_FAR = "a number is outside the range of about 1e-30000 to 1e30000"
+_PIECE = 256  # rows, columns or entries that Arb gets at a time
 
 
 class Numbers(Protocol):
@@ -51,6 +58,8 @@ class Floats:
     def check(self, A: Array) -> None:
         if not self.a.is_finite(A):
             raise Breakdown(f"a number overflows {self.a.name}, or has no value")
+        if self.a.dtype is None and any(x and abs(mpmath.mag(x)) > MOST_EXPONENT for x in A.flat):
+            raise Breakdown(TOO_FAR)
 
 
 class Balls:
@@ -68,7 +77,15 @@ class Balls:
         return _to_balls(A.numerators) / A.denominator
 
     def product(self, A: Array, B: Array) -> Array:
-        return _entries(_matrix(A) * _matrix(B))
+        """The longest side is cut into pieces, since Arb makes several copies of its factors."""
+        (rows, inner), columns = A.shape, B.shape[1]
+        if inner >= max(rows, columns):
+            terms = (_matrix(A[:, piece]) * _matrix(B[piece]) for piece in _pieces(inner))
+            return _entries(functools.reduce(operator.add, terms))
+        if columns > rows:
+            return self.product(B.T, A.T).T
+        right = _matrix(B)
+        return np.vstack([_entries(_matrix(A[piece]) * right) for piece in _pieces(rows)])
 
     def inverse(self, A: Array) -> Array:
         try:
@@ -87,6 +104,10 @@ class Balls:
 _to_balls = np.frompyfunc(arb, 1, 1)
 
 
+def _pieces(length: int) -> list[slice]:
+    return [slice(start, start + _PIECE) for start in range(0, length, _PIECE)]
+
+
 def _matrix(A: Array) -> arb_mat:
     return arb_mat(*A.shape, A.ravel().tolist())
 
@@ -98,7 +119,14 @@ def _entries(M: arb_mat) -> Array:
 def relative_error(A: Array | Exact, truth: Array) -> arb:
     """A ball around ‖A − truth‖ / ‖truth‖. It is not finite if `truth` may be zero."""
     held = np.asarray(A, float) if fits_float64(A) else Balls().array(A)
-    true = _matrix(truth.reshape(1, -1))
-    gap = _matrix(held.reshape(1, -1)) - true
-    error, size = ((v * v.transpose())[0, 0] for v in (gap, true))
+    held, truth = held.reshape(1, -1), truth.reshape(1, -1)
+    error = size = arb(0)
+    for piece in _pieces(truth.size):
+        true = _matrix(truth[:, piece])
+        error += _squared_length(_matrix(held[:, piece]) - true)
+        size += _squared_length(true)
     return (error.upper() / size).sqrt()
+
+
+def _squared_length(row: arb_mat) -> arb:
+    return (row * row.transpose())[0, 0]

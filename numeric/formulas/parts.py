@@ -1,6 +1,5 @@
 """A formula as single operations, in the order in which NumPy would run its printed text."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -107,20 +106,3 @@ def _is_diagonal(e: Expr, operation: Operation, operands: list[Part], scope: Sco
 def shape_of(e: Expr, sizes: Mapping[str, int]) -> tuple[int, int]:
     rows, columns = (int(d) if d.is_Integer else sizes[d.name] for d in nt.shape(e))
     return rows, columns
-
-
-def cells(part: Part, sizes: Mapping[str, int]) -> int:
-    shape = shape_of(part.e, sizes)
-    return shape[0] if part.is_diagonal else math.prod(shape)
-
-
-def multiplications(parts: Parts, sizes: Mapping[str, int]) -> int:
-    """An estimate: the cells of each part, times the length of the sums that make them."""
-
-    def length(part: Part) -> int:
-        has_sums = part.operation in (Operation.PRODUCT, Operation.INVERT)
-        if not has_sums or any(parts[e].is_diagonal for e in part.operands):
-            return 1
-        return shape_of(part.operands[0], sizes)[1]
-
-    return sum(cells(part, sizes) * length(part) for part in parts.values())

@@ -14,15 +14,15 @@ from derive.language.printing import math
 from derive.language.scope import Scope
 from derive.progress import track
 
-from .. import limits
 from ..analysis.digits import coefficient_digits
+from ..budget import Budget
 from ..exact.rational import Array, Exact, exact, joined
 from ..solvers.arithmetic import Arithmetic, Breakdown
 from ..solvers.values import Values
-from . import stable
+from . import cost, stable
 from .numbers import Floats
-from .parts import Parts, bare, cells, multiplications, parts_of
-from .truth import DIGITS, Truth, certified
+from .parts import Parts, bare, parts_of
+from .truth import DIGITS, PRECISIONS, Truth, certified
 from .walk import walk
 
 
@@ -75,27 +75,45 @@ class Study:
         if missing := given.lacks([e for e in needed if e not in self.scope.unknowns]):
             raise InputError(f"give a value for {missing}")
         self.parts = parts_of(expressions, self.scope)
-        check_cost(self.parts, given.sizes, arithmetics)
+        cost.check_size(self.parts, given.sizes, arithmetics)
+        self.budget = Budget(given.cells)
+        self._reserve_time(ways, arithmetics)
         for condition in (c for c in conditions if c not in witnesses.values()):
             rows = given.fractions(condition.symbols())
             if words := formulas.failure_of(condition, self.scope, given.sizes, rows):
                 raise Unmet(f"the formula holds only if {words}, and here that fails")
-        self.truth: Truth = certified(self.parts, given, [*self.derived.formulas.values()])
+        answers = [*self.derived.formulas.values()]
+        self.truth: Truth = certified(self.parts, given, answers, self.budget)
         if (part := self.truth.walk.stopped_at) is not None:
-            needs = next((c for e, c in witnesses.items() if bare(e) == part), None)
-            lead = f"the formula holds only if {plain(needs.words())}; " if needs else ""
-            if not needs and part not in parts_of(self.derived.formulas.values(), self.scope):
-                lead = "in a form of yours, "
-            raise Unmet(
-                f"{lead}{math(part).text} fails for these values: {self.truth.walk.failure}"
-            )
+            raise self._without_value(part, witnesses)
         self.reference = {name: self.truth.exact(e) for name, e in self.derived.formulas.items()}
         for way in ways[1:]:
             if any(self.truth.differ(e, self.derived.formulas[u]) for u, e in way.formulas.items()):
                 raise Unmet(f"the form {way.name!r} is not equal to the minimizer for these values")
 
+    def _reserve_time(self, ways: Sequence[Way], arithmetics: Sequence[Arithmetic]) -> None:
+        """For every run, and for the true values at their first precision."""
+        sizes = self.given.sizes
+        runs = [cost.seconds_in(a, self.parts_of(way), sizes) for way in ways for a in arithmetics]
+        seconds = sum(runs) + cost.seconds_in_balls(self.parts, sizes, PRECISIONS[0])
+        if refusal := self.budget.spend(seconds):
+            is_simulated = any(a.simulated for a in arithmetics)
+            other = "float64 or float32" if is_simulated else "a formula with smaller parts"
+            raise InputError(f"measuring this formula {refusal}; use less data, or {other}")
+
+    def _without_value(self, part: Expr, witnesses: Mapping[Expr, formulas.Condition]) -> Unmet:
+        lead = ""
+        if needs := next((c for e, c in witnesses.items() if bare(e) == part), None):
+            lead = f"the formula holds only if {plain(needs.words())}; "
+        elif part not in self.parts_of(self.derived):
+            lead = "in a form of yours, "
+        return Unmet(f"{lead}{math(part).text} fails for these values: {self.truth.walk.failure}")
+
+    def parts_of(self, way: Way) -> Parts:
+        return parts_of(way.formulas.values(), self.scope)
+
     def run(self, way: Way, a: Arithmetic) -> Attempt:
-        parts = parts_of(way.formulas.values(), self.scope)
+        parts = self.parts_of(way)
         found = walk(parts, self.given, Floats(a))
         rounded = [e for e in found.values if parts[e].rounds]
         digits: dict[Expr, float | None] = {
@@ -115,6 +133,8 @@ class Study:
             )
         if missing := self.given.lacks(nt.symbols_in(*stack.expressions)):
             return Attempt(way, a, {}, failure=f"it needs a value for {missing}")
+        if refusal := self.budget.spend(cost.seconds_to_solve(stack, self.given.sizes, a)):
+            return Attempt(way, a, {}, failure=f"running it {refusal}")
         try:
             blocks = stable.solved(stack, self.scope, self.given, a)
         except Breakdown as failure:
@@ -135,17 +155,3 @@ def _witness(F: Expr) -> Expr:
     """It has a value exactly if the columns of F are independent."""
     rows, columns = nt.shape(F)
     return nt.inverse(F if rows == columns else nt.times(nt.transpose(F), F))
-
-
-def check_cost(parts: Parts, sizes: Mapping[str, int], arithmetics: Sequence[Arithmetic]) -> None:
-    if (count := sum(cells(part, sizes) for part in parts.values())) > limits.ROUNDOFF_CELLS:
-        largest = max(parts.values(), key=lambda part: cells(part, sizes))
-        raise InputError(
-            f"the parts of the formula have {count:,} entries together, and the limit is "
-            f"{limits.ROUNDOFF_CELLS:,}; the largest is {math(largest.e).text}"
-        )
-    slow = next((a for a in arithmetics if a.simulated), None)
-    limit = limits.SIMULATED_OPERATIONS if slow else limits.ROUNDOFF_OPERATIONS
-    if (count := multiplications(parts, sizes)) > limit:
-        where = f" in {slow.name}, which is simulated," if slow else ""
-        raise InputError(f"this takes {count:,} multiplications, and the limit{where} is {limit:,}")

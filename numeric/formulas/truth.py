@@ -4,8 +4,9 @@ A ball is certain to contain the true value. The precision is raised until the b
 answers are narrow, so their digits are certified and not merely stable.
 """
 
+import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -14,15 +15,17 @@ from sympy import Expr
 
 from derive.rationals import working_bits
 
+from ..budget import Budget
 from ..exact.rational import Array, Exact, from_fractions
 from ..exact.rounding import bits_for
 from ..solvers.values import Values
-from .numbers import Balls, relative_error
+from . import cost
+from .numbers import MOST_EXPONENT, TOO_FAR, Balls, relative_error
 from .parts import Parts, bare
 from .walk import Walk, walk
 
 DIGITS = 50
-_PRECISIONS = (448, 1280, 5120)  # bits
+PRECISIONS = (448, 1280, 5120)  # bits
 _NEEDED = bits_for(DIGITS + 3)
 ZERO_DIGITS = 1000
 
@@ -66,15 +69,30 @@ class Truth:
         return self.walk.values[bare(e)]
 
 
-def certified(parts: Parts, given: Values, answers: Sequence[Expr]) -> Truth:
-    for bits in _PRECISIONS:
+def certified(parts: Parts, given: Values, answers: Sequence[Expr], budget: Budget) -> Truth:
+    """The first precision is the caller's to budget for, and each later one is paid for here."""
+    for bits, more_bits in itertools.zip_longest(PRECISIONS, PRECISIONS[1:]):
         with working_bits(bits):
             found = walk(parts, given, Balls())
             if not found.failure and _is_narrow([found.values[bare(e)] for e in answers]):
-                return Truth(found, bits)
-    if not found.failure:
-        found = Walk(found.values, bare(answers[0]), "its digits cannot be certified")
+                return Truth(_in_range(found, answers), bits)
+        if not found.failure:
+            found = Walk(found.values, bare(answers[0]), "its digits cannot be certified")
+        if more_bits:
+            seconds = cost.seconds_in_balls(parts, given.sizes, more_bits)
+            if refusal := budget.spend(seconds):
+                why = f"{found.failure} at {bits} bits. Using more {refusal}"
+                return Truth(replace(found, failure=why), bits)
     return Truth(found, bits)
+
+
+def _in_range(found: Walk, answers: Sequence[Expr]) -> Walk:
+    """It fails at the first answer that is too large or too small to be written as fractions."""
+    most = arb(2) ** MOST_EXPONENT
+    for e in map(bare, answers):
+        if any(abs(x) > most or 0 < abs(x) < 1 / most for x in found.values[e].flat):
+            return Walk(found.values, e, TOO_FAR)
+    return found
 
 
 def _is_narrow(answers: Sequence[Array]) -> bool:

@@ -10,6 +10,7 @@ from derive.language.aliases import called
 from derive.language.printing import math
 
 from ..formulas.parts import Operation, Parts, bare
+from ..formulas.truth import DIGITS
 from ..wording import count
 
 _SUMS = (Operation.ADD, Operation.SUBTRACT, Operation.NEGATE)
@@ -18,7 +19,7 @@ _ATOMS = (Operation.GIVEN, Operation.FUNCTION)
 
 def braced(formula: Expr, parts: Parts, digits: Mapping[Expr, float | None]) -> str:
     """A part that comes again is braced only the first time, and one that is exact not at all."""
-    waiting = {e: d for e, d in digits.items() if d is None or nt.is_matrix(e) or d < 50}
+    waiting = {e: d for e, d in digits.items() if d is None or nt.is_matrix(e) or d < DIGITS}
 
     def shown(e: Expr, brackets: bool = False) -> str:
         body = _bracketed(written(e), brackets)

@@ -53,11 +53,13 @@ def opening(study: Study, attempts: Sequence[Attempt], has_stack: bool) -> list[
 def _fate(attempt: Attempt) -> str:
     if attempt.failure:
         return f"breaks down: {attempt.failure}"
+    if attempt.digits == DIGITS:
+        return f"keeps {DIGITS} digits or more"
     return f"keeps {count(attempt.digits)} digits"
 
 
 def _largest_loss(study: Study, attempt: Attempt) -> list[Span]:
-    full = decimal_digits(attempt.a)
+    full = min(decimal_digits(attempt.a), DIGITS)  # No more are counted, so no more can be lost.
 
     def left(e: Expr) -> float:
         """A transpose or a sign has the digits of its operand, and data have all that fit."""

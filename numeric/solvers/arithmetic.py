@@ -60,6 +60,13 @@ class Arithmetic:
         """The unit round-off: the largest relative error of one rounding, within the range."""
         return Fraction(1, 2 ** (PRODUCT_BITS if self.tensor_cores else self.bits))
 
+    @property
+    def seconds_per_product(self) -> float:
+        """An estimate for one multiplication and one addition within a product of matrices."""
+        if self.dtype is None:
+            return 7e-6 * (1 + (self.bits / 700) ** 1.3)
+        return 4e-7 if self.simulated else 1e-8 if self.tensor_cores else 2e-10
+
     def array(self, A: Any) -> Array:
         """Each entry of an exact array, rounded once. Raises Breakdown if one overflows."""
         A = A if isinstance(A, Exact) else dense(A)

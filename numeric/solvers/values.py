@@ -1,5 +1,6 @@
 """The values that a user gives to the symbols of a loss: their shapes, and their properties."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -25,6 +26,10 @@ class Values:
 
     arrays: Mapping[str, Array | Exact]
     sizes: Mapping[str, int]
+
+    @property
+    def cells(self) -> int:
+        return sum(math.prod(A.shape) for A in self.arrays.values())
 
     def lacks(self, symbols: Iterable[Expr]) -> str:
         """The names of those that have no value. A size is named only if no matrix would fix it."""

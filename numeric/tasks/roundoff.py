@@ -20,9 +20,9 @@ from .. import limits
 from ..data.arrays import number
 from ..exact.rational import Array, exact
 from ..exact.rounding import bits_for, rounded, scientific
+from ..formulas.cost import multiplications
 from ..formulas.generated import candidates
 from ..formulas.listing import listing
-from ..formulas.parts import multiplications, parts_of
 from ..formulas.study import Attempt, Study, Unmet, Way
 from ..formulas.truth import DIGITS
 from ..report import roundoff as report
@@ -182,14 +182,12 @@ def _result(
     attempts: Sequence[Attempt],
     is_generated: bool,
 ) -> Roundoff:
-    has_stack = isinstance(stack, formulas.Stack)
-    code = (
-        listing(stack, formulas.objective_of(derivation).symbols, study.scope)
-        if isinstance(stack, formulas.Stack)
-        else None
-    )
-    cost = multiplications(parts_of(ways[0].formulas.values(), study.scope), study.given.sizes)
-    in_mpmath = study.run(ways[0], named("mpmath")) if cost <= _QUICK_IN_MPMATH else None
+    code = None
+    if isinstance(stack, formulas.Stack):
+        code = listing(stack, formulas.objective_of(derivation).symbols, study.scope)
+    cost = multiplications(study.parts_of(study.derived), study.given.sizes)
+    in_mpmath = study.run(study.derived, named("mpmath")) if cost <= _QUICK_IN_MPMATH else None
+    has_stack = code is not None
     forms = [_form(attempt, study, has_stack) for attempt in attempts]
     blocks = [
         *report.opening(study, attempts, has_stack),

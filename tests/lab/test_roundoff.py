@@ -20,6 +20,8 @@ from derive.engine import squares, stacking
 from derive.errors import CheckFailed
 from formulas import value
 from numeric.formulas.generated import candidates
+from numeric.solvers import factorizations
+from numeric.solvers.arithmetic import FLOAT32
 
 rng = np.random.default_rng(0)
 X = np.vander(np.linspace(1, 2, 12), 5)
@@ -123,6 +125,33 @@ def test_one_constraint_takes_a_plain_number():
     assert "Cw = d" in repr(found).split("Correct digits")[0]
 
 
+def test_a_long_matrix_loses_no_row_between_its_pieces():
+    tall, target = rng.integers(1, 9, (600, 2)), rng.integers(1, 9, 600)
+    found = numeric.roundoff("ols", {"X": tall, "y": target}, arithmetics="float32")
+    exactly, stored = oracle.fractions(tall), tall.astype("f")
+    pseudoinverse = [oracle.solve(exactly.T @ exactly, row) for row in exactly]
+
+    assert oracle.digits(found.reference["w"], oracle.least_squares(tall, target)) > 50
+    P = factorizations.inverse(stored.T @ stored, FLOAT32) @ stored.T
+    error = oracle.normwise_error(P.T.ravel(), np.ravel(pseudoinverse))
+    assert found.forms[0].parts[2].digits == pytest.approx(-np.log10(error))
+
+
+def test_digits_beyond_those_that_are_counted_are_not_called_lost():
+    words = " ".join(repr(numeric.roundoff("ols", arithmetics="bits:400")).split())
+    assert "keeps 50 digits or more" in words and "largest loss" not in words
+
+
+def test_a_vanishing_part_stops_only_the_arithmetic_that_would_keep_it():
+    found = numeric.roundoff("sumsq(X @ w - exp(y))", {"X": [1, 1], "y": [0, -1e30]})
+    assert found.forms[0].value["w"] == [0.5] and found.mpmath_digits is None
+
+
+def test_a_stable_form_that_would_take_long_is_only_written_down():
+    found = numeric.roundoff(derived("least-norm"), {"X": np.ones((1, 3500)), "y": [7]})
+    assert "seconds" in found.forms[1].failure and "def solve" in found.code
+
+
 def test_a_zero_in_the_reference_is_a_zero():
     found = numeric.roundoff("ols", {"X": [[1, 3], [1, 5], [1, 11]], "y": [3, 5, 11]})
     assert found.reference["w"][0] == 0 and found.forms[0].digits > 13
@@ -224,6 +253,10 @@ def test_a_wrong_step_of_the_stable_form_is_never_shown(monkeypatch, module, nam
         ("ols", {"X": X, "y": y}, {"seed": 1}, "seed= are for generated"),
         ("ols", {"X": np.ones((3000, 1000)), "y": np.ones(3000)}, {}, "limit"),
         ("ols", {"X": np.ones((900, 90)), "y": np.ones(900)}, {"arithmetics": "float16"}, "limit"),
+        ("ridge", {"X": np.ones((9, 500)), "y": y[:9], "lam": 1}, {}, r"about \d+ seconds"),
+        ("ols", {"X": np.eye(40), "y": np.ones(40)}, {"arithmetics": "bits:9999"}, "seconds"),
+        ("ols", {"X": np.zeros((200, 200)), "y": np.ones(200)}, {}, "independent.* Using more"),
+        ("sumsq(X @ w - exp(y))", {"X": [1], "y": [1e30]}, {}, "outside the range"),
         ("ridge", {"X": X, "y": y}, {}, "a value for lam"),
         ("weighted", {"X": X, "y": y, "W": -y}, {}, "negative"),
         ("weighted", {"X": X, "y": y, "W": np.ones((12, 12))}, {}, "diagonal"),

@@ -108,6 +108,9 @@ def test_the_csv_has_a_row_for_each_point_with_its_origin(run):
         ("condition --start nan", "not finite"),
         ("condition --steps 1000000", "steps"),
         ("precision --rows 5000 --columns 100", "limit"),
+        ("condition --solver descent", "seconds"),
+        ("ridge wide --steps 9000", "seconds"),
+        ("condition --arithmetic bits:2000", "too small"),
         ("condition --format png", "needs a file"),
     ],
 )
@@ -116,6 +119,14 @@ def test_a_bad_sweep_is_refused(run, options, word):
 
     assert done.status == 2
     assert word in done.err
+
+
+def test_an_executor_lifts_the_limit_on_time(monkeypatch):
+    monkeypatch.setattr("numeric.budget._SECONDS", 0)
+    with pytest.raises(numeric.InputError, match="seconds"):
+        numeric.sweep("residual", steps=1, seeds=1)
+    with ThreadPoolExecutor() as pool:
+        assert numeric.sweep("residual", steps=1, seeds=1, executor=pool).points
 
 
 def test_an_error_in_python_names_the_argument():

@@ -8,7 +8,7 @@ from derive.document.blocks import Figure
 from ...solvers.table import SOLVERS
 from ..plans import Plan
 from ..points import Points, Setting, by_method, kappa, losing, slope
-from .kind import CAPTION, Findings, Kind, listing
+from .kind import CAPTION, Findings, Kind, for_each_method
 
 
 class Condition(Kind):
@@ -24,7 +24,7 @@ class Condition(Kind):
     def findings(self, points: Points) -> Findings:
         lost = {method: f"{digits:.1f}" for method, digits in slopes(points).items()}
         return Findings(
-            listing("The digits lost for each power of ten in κ are", lost),
+            for_each_method("The digits lost for each power of ten in κ are", lost),
             Figure([self.error_plot(points, kappa, "condition number κ, measured")], CAPTION),
             [self.error_table(points, "κ asked for")],
         )

@@ -17,6 +17,8 @@ from ...exact.rounding import scientific, short
 from ...penalties import Ridge, of_strength
 from ...solvers.arithmetic import Arithmetic, named, with_bits
 from ...solvers.table import Theory
+from ...wording import with_and
+from ..cost import seconds_of_trial
 from ..plans import Plan
 from ..points import Measure, Point, Points, Setting, by_method, by_setting, kappa, median, medians
 from ..points import error as error_of
@@ -68,6 +70,24 @@ class Kind(ABC):
     def details(self, trial: Trial, points: Points) -> Sequence[Any]:
         """For each solver's point on one problem, a record of what else this kind measures."""
         return [None] * len(points)
+
+    def workload(self) -> list[Setting]:
+        """Settings that cost what `settings` do, and take no time to work out."""
+        return self.settings()
+
+    @property
+    def cells(self) -> int:
+        """The size of the input: the given data, or all the problems that are generated."""
+        if self.plan.data is not None:
+            return self.fixed.n * self.fixed.k
+        return len(self.plan.each_seed) * sum(s.n * s.k for s in self.workload())
+
+    @property
+    def seconds(self) -> float:
+        """An estimate for the whole sweep."""
+        trials = [(s, a) for s in self.workload() for a in self.arithmetics(s)]
+        each = sum(seconds_of_trial(s, a, self.plan.solvers) for s, a in trials)
+        return len(self.plan.each_seed) * each
 
     @property
     def span(self) -> tuple[float, float]:
@@ -153,15 +173,13 @@ def _law(points: Points) -> str:
     return {Theory.SQUARED: squared, Theory.REFINED: "u"}.get(points[0].theory, stable)
 
 
-def change(name: str, x: Sequence[float], y: Sequence[float]) -> str:
+def first_to_last(name: str, x: Sequence[float], y: Sequence[float]) -> str:
     """How y differs between the first x and the last."""
     first, last = (f"{scientific(y[i], 1)} at {name} = {short(x[i], 2)}" for i in (0, -1))
     return f"from {first} to {last}"
 
 
-def listing(lead: str, figures: dict[str, str]) -> list[str]:
+def for_each_method(lead: str, figures: dict[str, str]) -> list[str]:
     """One sentence with a figure for each method, or none if no method has one."""
     parts = [f"{figure} for {method}" for method, figure in figures.items()]
-    if len(parts) > 1:
-        parts[-2:] = [" and ".join(parts[-2:])]
-    return [f"{lead} {', '.join(parts)}."] if parts else []
+    return [f"{lead} {with_and(parts)}."] if parts else []

@@ -9,7 +9,7 @@ from derive.document.blocks import Figure, Table
 
 from ..plans import Plan
 from ..points import Point, Points, Setting, by_method, losing, slope
-from .kind import CAPTION, Findings, Kind, listing
+from .kind import CAPTION, Findings, Kind, for_each_method
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,10 @@ class Precision(Kind):
         rows = [[m, str(b.measured or "more"), str(b.predicted or "–")] for m, b in needed.items()]
         plot = replace(self.error_plot(points, _bits, "bits of the mantissa"), log="y")
         return Findings(
-            listing(f"The fewest bits tried that give {digits} digits are", enough)
-            + listing("Once two digits are right, each further bit divides the error by", factors),
+            for_each_method(f"The fewest bits tried that give {digits} digits are", enough)
+            + for_each_method(
+                "Once two digits are right, each further bit divides the error by", factors
+            ),
             Figure([plot], CAPTION),
             [
                 self.error_table(points, "bits"),

@@ -6,7 +6,7 @@ from derive.document.blocks import Figure
 
 from ..plans import Plan
 from ..points import Point, Points, Setting, by_method, error, medians
-from .kind import CAPTION, Findings, Kind, change
+from .kind import CAPTION, Findings, Kind, first_to_last
 
 
 def _rho(point: Point) -> float:
@@ -27,6 +27,6 @@ class Residual(Kind):
         for method, group in by_method(points).items():
             rho, errors = medians(group, _rho, error)
             if len(rho) > 1:
-                conclusion.append(f"The error of {method} goes {change('ρ', rho, errors)}.")
+                conclusion.append(f"The error of {method} goes {first_to_last('ρ', rho, errors)}.")
         plot = self.error_plot(points, _rho, "relative residual ρ = ‖y − Xw‖ / (‖X‖‖w‖)")
         return Findings(conclusion, Figure([plot], CAPTION), [self.error_table(points, "ρ")])

@@ -13,13 +13,17 @@ from derive.errors import InputError
 
 from ... import limits
 from ...design import Design
+from ...exact.cost import GRAM_BITS
+from ...exact.integers import bit_length
+from ...exact.rational import Exact
 from ...exact.rounding import root, scientific
 from ...penalties import NO_PENALTY
+from .. import cost
 from ..lcurve import Choice, Spectrum, spectrum_of
 from ..plans import Plan
 from ..points import Measure, Point, Points, Setting, by_method, error, medians
 from ..trials import Trial, relative_error
-from .kind import CAPTION, Findings, Kind, change
+from .kind import CAPTION, Findings, Kind, first_to_last
 
 _AXIS = "penalty λ"
 _READING = (
@@ -98,19 +102,45 @@ class Ridge(Kind):
     def settings(self) -> list[Setting]:
         return [replace(self.fixed, lam=value) for value in self.values]
 
+    def workload(self) -> list[Setting]:
+        return [self.fixed] * self.plan.steps
+
+    @property
+    def seconds(self) -> float:
+        """It adds the spectrum, and the answers in `details`. Long numbers make both slower."""
+        plan, k, bits = self.plan, self.fixed.k, GRAM_BITS
+        if plan.data is not None:
+            bits = max(bits, bit_length(plan.data.moments.gram.numerators))
+        spectrum = cost.seconds_of_spectrum(k, min(self.fixed.n, k), bits)
+        with_lam = bits + abs(math.log2(plan.start or 1))
+        usual = cost.seconds_of_exact_work(k, len(plan.solvers))
+        here = cost.seconds_of_exact_work(k, len(plan.solvers) + 1, with_lam)
+        trials = plan.steps * len(self.arithmetics(self.fixed))
+        return super().seconds + len(plan.each_seed) * (spectrum + trials * (here - usual))
+
     def details(self, trial: Trial, points: Points) -> list[Shrinkage]:
         stored, given = trial.answer, trial.answer.on(trial.given)
         penalized = given.w[int(trial.given.intercept) :]
         squared_residual = trial.given.squared_residual(given.w)
         freedom = self.spectra[points[0].seed].freedom(_lam(points[0]))
         shrinkage = Shrinkage(
-            bias=relative_error(stored.w, NO_PENALTY.solve(stored.design, stored.digits).w),
+            bias=relative_error(stored.w, self._without_penalty(trial, points[0].seed)),
             coefficients=stored.w.floats().tolist(),
             residual_norm=float(root(squared_residual)),
             solution_norm=float(root((penalized @ penalized).value())),
             gcv=float(trial.given.n * squared_residual / Fraction(freedom) ** 2),
         )
         return [shrinkage] * len(points)
+
+    @cached_property
+    def _unpenalized(self) -> dict[tuple[int, str], Exact]:
+        return {}
+
+    def _without_penalty(self, trial: Trial, seed: int) -> Exact:
+        """The answer for λ = 0 and the data as stored. Every λ shares it."""
+        if (key := (seed, trial.system.a.name)) not in self._unpenalized:
+            self._unpenalized[key] = NO_PENALTY.solve(trial.system.stored, trial.answer.digits).w
+        return self._unpenalized[key]
 
     def findings(self, points: Points) -> Findings:
         by_gcv, corner = self.choices
@@ -185,11 +215,10 @@ def _trade(points: Points) -> list[str]:
     for method, group in by_method(points).items():
         at, errors = medians(group, _lam, error)
         if len(at) > 1 and errors[-1] < errors[0] / 10:
-            words.append(f"λ lowers the round-off of {method} {change('λ', at, errors)}.")
+            words.append(f"λ lowers the round-off of {method} {first_to_last('λ', at, errors)}.")
     if len(lams) > 1 and bias[-1] > 2 * bias[0]:
-        words.append(
-            f"The bias, which is how far λ moves the exact answer, grows {change('λ', lams, bias)}."
-        )
+        growth = first_to_last("λ", lams, bias)
+        words.append(f"The bias, which is how far λ moves the exact answer, grows {growth}.")
     return words
 
 

@@ -14,7 +14,7 @@ from ...solvers.table import SOLVERS, Solver
 from ..plans import Plan
 from ..points import Measure, Point, Points, Setting, by_method, by_setting, median, medians
 from ..trials import Trial
-from .kind import Findings, Kind, cell, listing
+from .kind import Findings, Kind, cell, for_each_method
 
 _QUICK = 0.05  # seconds; a shorter run is timed three times
 
@@ -69,7 +69,7 @@ class Size(Kind):
         for x, plot in zip("nk", times, strict=True):
             powers = {s.label: f"{_last_power(s):.1f}" for s in plot.series if len(s.x) > 1}
             lead = f"Between the two largest {x}, the power of {x} with which the time grows is"
-            conclusion += listing(lead, powers)
+            conclusion += for_each_method(lead, powers)
         rows = [
             [str(s.n), str(s.k), *(cell(median(g, _seconds)) for g in by_method(group).values())]
             for s, group in by_setting(points).items()
