@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..deadline import time_limit
 from ..derivation import Derivation
 from ..engine.pipeline import derivation
 from ..invocation import listed
@@ -34,7 +35,8 @@ def minimize(
     ['x ≠ 0']
     """
     objective, entry = read_loss(loss, let, wrt, subject_to, assume, macros, maximize)
-    result = derivation(objective, descent or bool(entry and entry.descent), properties)
+    with time_limit("this derivation"):
+        result = derivation(objective, descent or bool(entry and entry.descent), properties)
     if entry is None or listed(let) or listed(wrt) or listed(subject_to) or maximize:
         return result
     return replace(result, _title=entry.title, _remark=entry.remark)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 
+from ..deadline import time_limit
 from ..engine.analysis import analyze
 from ..errors import InputError
 from ..invocation import listed, option
@@ -44,11 +45,13 @@ def check(
         raise InputError(f"give exactly one of {names}")
     objective, _ = read_loss(loss, let, wrt, subject_to, assume, macros, maximize)
     with in_the_letters_of(objective.scope):
-        if gradient is not None:
-            return mark_answers(analyze(objective), gradient, judge_gradient)
-        if minimizer is not None:
-            return mark_answers(analyze(objective), minimizer, judge_minimizer)
-        result = mark_script(exercise_on(objective), "\n".join(listed(steps)))
+        with time_limit("marking"):
+            if gradient is not None:
+                return mark_answers(analyze(objective), gradient, judge_gradient)
+            if minimizer is not None:
+                return mark_answers(analyze(objective), minimizer, judge_minimizer)
+            exercise = exercise_on(objective)
+        result = mark_script(exercise, "\n".join(listed(steps)))
     if result.correct is None:
         raise NotJudgedError(result)
     return result
@@ -77,4 +80,6 @@ def mark(
     """
     objective, _ = read_loss(loss, let, wrt, subject_to, assume, macros, maximize)
     with in_the_letters_of(objective.scope):
-        return mark_class(exercise_on(objective), listed(paths))
+        with time_limit("marking"):
+            exercise = exercise_on(objective)
+        return mark_class(exercise, listed(paths))

@@ -25,6 +25,7 @@ from sympy import (
     together,
 )
 
+from ..deadline import keep_deadline
 from ..errors import InputError
 from ..language import notation as nt
 from ..language.printing import formula
@@ -97,6 +98,7 @@ def is_positive(factor: Expr) -> bool:
 
 def collected(terms: Iterable[Term], shape: nt.Shape) -> Polynomial:
     """Add up like terms, keeping the order in which they first appear."""
+    keep_deadline()
     totals: dict[tuple[Expr, Word], Expr] = {}
     for coefficient, word in terms:
         for part in _monomials(coefficient):
@@ -130,7 +132,11 @@ class Algebra:
         self.meaning: dict[Dummy, Expr] = {}  # the scalar behind each opaque symbol
         self.inverted: dict[Expr, Polynomial] = {}  # what each inverse letter is the inverse of
         self.tidied: dict[Expr, Expr] = {}  # and how it is printed
+        # A formula repeats its parts, and SymPy is slow to build each.
         self.has = functools.cache(self._has)
+        self.expand = functools.cache(self._expand)
+        self.scalar_tree = functools.cache(self._scalar_tree)
+        self._scalar = functools.cache(self._scalar_for)
 
     def _has(self, letter: Expr, wanted: str) -> bool:
         """A declared property, or one that the form of a diagonal matrix shows."""
@@ -139,7 +145,7 @@ class Algebra:
         test = {"spd": is_positive_everywhere, "psd": is_never_negative}.get(wanted)
         return test(letter.args[0], self.scope) if test else wanted == "symmetric"
 
-    def expand(self, e: Expr) -> Polynomial:
+    def _expand(self, e: Expr) -> Polynomial:
         """The normal form. Two expressions that expand alike are equal; the converse may fail."""
         shape = nt.shape(e)
         match e:
@@ -180,7 +186,7 @@ class Algebra:
         ends = [i + 1 for i, letter in enumerate(word) if letter.cols == 1]
         if stretch := next(((i, j) for i in starts for j in ends if j > i), None):
             i, j = stretch
-            return self.term(coefficient * self._scalar([word[i:j]]), word[:i] + word[j:])
+            return self.term(coefficient * self._scalar(word[i:j]), word[:i] + word[j:])
         return Term(coefficient, word)
 
     def _cancelled(self, word: Word) -> Word:
@@ -261,9 +267,9 @@ class Algebra:
             c, shorter = self.term(S.One, rotation)
             if shorter != rotation:
                 return c * self._trace(shorter, rotation[0].rows)
-        return self._scalar(rotations)
+        return self._scalar(*rotations)
 
-    def _scalar(self, spellings: list[Word]) -> Expr:
+    def _scalar_for(self, *spellings: Word) -> Expr:
         """One symbol for all spellings of a trace: its transposes and the given rotations."""
 
         def preference(word: Word) -> tuple[bool, bool, bool, str]:
@@ -293,7 +299,7 @@ class Algebra:
             part.has(*unknowns) for part in (e, *(self.meaning.get(d, d) for d in e.atoms(Dummy)))
         )
 
-    def scalar_tree(self, c: Expr) -> Expr:
+    def _scalar_tree(self, c: Expr) -> Expr:
         """A coefficient, with its opaque symbols spelled out."""
         if c.is_Add:
             return nt.add(*map(self.scalar_tree, sorted(c.args, key=nt.is_negative)))

@@ -11,9 +11,10 @@ from ..language import notation as nt
 from ..language.operators import operator_of
 from ..language.scope import Scope
 from .length import printed_length
+from .scalars import factored
 
 ENTRYWISE = (nt.Hadamard, nt.EntryPower, nt.MatrixFunction)
-_MOST_OPERATIONS = 120  # Past this, SymPy's factoring may take long.
+_MOST_OPERATIONS = 120  # A longer formula is not simplified.
 
 
 class _Entry:
@@ -139,14 +140,14 @@ def simplified_entrywise(v: Expr, scope: Scope) -> Expr:
     f = entry.of(v)
     if sympy.count_ops(f) > _MOST_OPERATIONS:
         return entry.whole(f, v)
-    forms = [sympy.factor(g) for g in dict.fromkeys(entry.rewritings(f))]
+    forms = [factored(g) for g in dict.fromkeys(entry.rewritings(f))]
     return min((entry.whole(g, v) for g in (*forms, f)), key=printed_length)
 
 
 def _signed(v: Expr, scope: Scope) -> Expr:
     entry = _Entry(scope)
     f = entry.with_known_signs(entry.of(v))
-    return f if f.is_nonnegative or sympy.count_ops(f) > _MOST_OPERATIONS else sympy.factor(f)
+    return f if f.is_nonnegative or sympy.count_ops(f) > _MOST_OPERATIONS else factored(f)
 
 
 def is_positive_everywhere(v: Expr, scope: Scope) -> bool:

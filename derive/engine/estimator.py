@@ -27,8 +27,10 @@ from .factoring import tidy
 from .length import printed_length
 from .means import moments_of_a_line
 from .outcome import Outcome
+from .scalars import factored
 
 _MOST_CANCELLATIONS = 6
+_MOST_OPERATIONS = 400  # A longer coefficient is not simplified.
 
 
 @dataclass(frozen=True)
@@ -170,7 +172,8 @@ def _with_fractions_cancelled(P: Polynomial) -> Polynomial:
     words = dict.fromkeys(word for _, word in P.terms)
     totals = {word: Add(*(c for c, w in P.terms if w == word)) for word in words}
     terms = [
-        Term(sympy.factor(c) if sympy.count_ops(c) < 400 else c, word) for word, c in totals.items()
+        Term(factored(c) if sympy.count_ops(c) < _MOST_OPERATIONS else c, word)
+        for word, c in totals.items()
     ]
     return Polynomial(tuple(term for term in terms if term.coefficient != 0), P.shape)
 

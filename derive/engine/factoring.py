@@ -3,11 +3,13 @@
 import functools
 from collections.abc import Iterator
 
-from sympy import Add, Dummy, Expr, Mul, S, factor
+from sympy import Add, Dummy, Expr, Mul, S
 
+from ..deadline import keep_deadline
 from ..language import notation as nt
 from .algebra import Algebra, Polynomial, Term, Word, quotient
 from .length import length_as_factor, printed_length
+from .scalars import factored
 
 _MOST_TERMS_SEARCHED = 10
 
@@ -33,7 +35,7 @@ def _with_fractions_combined(P: Polynomial) -> Polynomial:
         total = Add(*parts)
         fractions, shift = any(c.has(Add) for c in parts), not word and P.shape != nt.SCALAR
         if 1 < len(parts) <= 4 and (fractions or shift) and not total.has(Dummy):
-            parts = [c for c in [factor(total)] if c != 0]
+            parts = [c for c in [factored(total)] if c != 0]
         terms += [Term(c, word) for c in parts]
     return Polynomial(tuple(terms), P.shape)
 
@@ -69,6 +71,7 @@ class _Factoring:
         self.best = functools.cache(self._best)
 
     def _best(self, terms: tuple[Term, ...], rows: Expr, as_factor: bool = False) -> Expr:
+        keep_deadline()
         if len(terms) == 1:
             return self._product(*terms[0], rows)
         return min(

@@ -4,6 +4,7 @@ SymPy's operators reorder, simplify and accept clashing symbolic shapes, so ever
 built by the functions here. A 1 × 1 product is a scalar: it is held as its own `Trace`.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -229,7 +230,9 @@ def scalars_and_matrix(e: Expr) -> tuple[list[Expr], Expr]:
 
 
 def add(first: Expr, *others: Expr) -> Expr:
-    result = first
+    if others and is_matrix(first) and all(shape(term) == first.shape for term in others):
+        return MatAdd(*(part for term in (first, *others) for part in terms_of(term)))
+    result = first  # Term by term, each may settle an open size.
     for term in others:
         pair = matched(result, term, [(0, 0), (1, 1)])
         if pair is None:
@@ -249,30 +252,33 @@ def _advice(A: Expr) -> str:
     return f"; to add it to each entry, multiply it by ones({A.rows})" if A.cols == 1 else ""
 
 
+@functools.lru_cache(maxsize=8192)  # The search for a short form builds each product many times.
 def times(*factors: Expr) -> Expr:
     """The product, with its scalars first."""
     scalars: list[Expr] = []
-    chain = None
+    chain: list[Expr] = []
     for factor in (part for given in factors for part in factors_of(given)):
         if not is_matrix(factor):
             scalars += [] if factor is S.One else [factor]
-        elif chain is None:
-            chain = factor
-        else:
-            chain = _matrix_product(chain, factor)
-            if chain.shape == SCALAR:
-                scalars.append(Trace(chain))
-                chain = None
-    if chain is None:
-        return Mul(*scalars, evaluate=False)
-    return MatMul(*scalars, *factors_of(chain)) if scalars else chain
+            continue
+        chain = _lengthened(chain, factor)
+        if chain[1:] and (chain[0].rows, chain[-1].cols) == SCALAR:
+            scalars.append(Trace(MatMul(*chain)))
+            chain = []
+    return _as_one([*scalars, *chain]) if chain else Mul(*scalars, evaluate=False)
 
 
-def _matrix_product(A: Expr, B: Expr) -> Expr:
-    pair = matched(A, B, [(1, 0)])
-    if pair is None:
-        raise product_clash(A, B)
-    return MatMul(*factors_of(pair[0]), pair[1])
+def _lengthened(chain: list[Expr], B: Expr) -> list[Expr]:
+    """The matrices of a product with B after them, and any open size between the two settled."""
+    if not chain or chain[-1].cols == B.rows:
+        return [*chain, B]
+    if (pair := matched(_as_one(chain), B, [(1, 0)])) is None:
+        raise product_clash(_as_one(chain), B)
+    return [*factors_of(pair[0]), pair[1]]
+
+
+def _as_one(factors: list[Expr]) -> Expr:
+    return MatMul(*factors) if factors[1:] else factors[0]
 
 
 def product_clash(A: Expr, B: Expr) -> ShapeError:

@@ -1,6 +1,7 @@
 """Expressions as a textbook prints them, in LaTeX and Unicode, and as formula syntax."""
 
 import contextlib
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -49,6 +50,7 @@ def in_the_letters_of(scope: Scope) -> Iterator[None]:
         _WRITER.reset(token)
 
 
+@functools.lru_cache(maxsize=4096)  # The normal form sorts by it.
 def formula(e: Expr) -> str:
     return FormulaPrinter().show(e)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from .deadline import keep_deadline
+from ..deadline import keep_deadline
 from .decorations import SIZE, commands, undecorated
 from .typesetting import GROUP
 

@@ -9,7 +9,6 @@ from ..language import notation as nt
 from ..rationals import Value, entries
 from ..verify.evaluate import Undefined, evaluate, is_approximate, placed, same
 from ..verify.points import Point
-from .deadline import keep_deadline
 
 _MOST_REMEMBERED = 20_000
 _NEWTON_STEPS = 16
@@ -19,7 +18,6 @@ _SOLVED = fmpq(1, 2**800)
 
 def value_at(e: Expr, at: Point) -> Value | None:
     """None where `e` has no value."""
-    keep_deadline()
     try:
         return evaluate(e, at)
     except Undefined:

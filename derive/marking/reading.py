@@ -7,13 +7,13 @@ from string import ascii_letters, digits
 
 from sympy import Expr, Rational, S
 
+from ..deadline import keep_deadline
 from ..document.blocks import Math
 from ..errors import InputError
 from ..language import notation as nt
 from ..language import syntax as s
 from ..language.building import differentiated
 from ..language.names import indexed
-from .deadline import keep_deadline
 from .glossary import LOSS_NAMES, key_of
 from .naming import NameReader
 from .notes import FreeIndex, Habit

@@ -14,9 +14,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..deadline import keep_deadline
 from ..errors import InputError
 from ..language.macros import Macros, read_macros
-from .deadline import keep_deadline
 from .layout import CONNECTIVES, Chain, Passage, chains
 from .typesetting import in_plain_latex
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from sympy import Rational
 
+from ..deadline import time_limit
 from ..errors import InputError
 from ..rationals import entries
 from .claims import Claim, caveat, example_at, small_example
-from .deadline import time_limit
 from .diagnosis import diagnose
 from .examples import Example
 from .exercise import Exercise
@@ -21,7 +21,7 @@ from .reasons import Reasons, Verdict, Why
 from .script import Script, read_script
 from .statements import statements
 
-MAX_SECONDS = 20  # of the processor's time, for one script
+LONG_SCRIPT, EXTRA_SECONDS = 20_000, 8  # So many characters earn so much more time.
 MOST_EXPLAINED = 5  # wrong lines that get a diagnosis and a small counterexample
 
 # A multiplier may be added or subtracted, and may take up the 2 of the gradient.
@@ -31,7 +31,7 @@ _CONVENTIONS = [Rational(sign * p, q) for p, q in ((1, 1), (1, 2), (2, 1)) for s
 def mark_script(exercise: Exercise, text: str) -> Mark:
     """Raises InputError for a script past a limit. One that cannot be judged has `correct` None."""
     try:
-        with time_limit(MAX_SECONDS):
+        with time_limit("marking", EXTRA_SECONDS if len(text) > LONG_SCRIPT else 0):
             script = read_script(text, exercise.analysis.objective.macros)
             return _mark(exercise, script, *_best_findings(exercise, script))
     except RecursionError:

@@ -23,6 +23,7 @@ from sympy import (
     ZeroMatrix,
 )
 
+from ..deadline import keep_deadline
 from ..language import notation as nt
 from ..language.operators import operator_of
 from ..rationals import Value, each, entries, identity, near, shortened
@@ -44,6 +45,7 @@ def evaluate(e: Expr, at: Point) -> Value:
     # An inverse is dear, and often of data that no move has touched.
     known = at.drawn if isinstance(e, Inverse) and not e.has(*at.chosen) else at.known
     if (value := known.get(e)) is None:
+        keep_deadline()
         value = known[e] = _value(e, at)
     return value
 

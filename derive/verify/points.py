@@ -136,6 +136,7 @@ def points(scope: Scope, expressions: Iterable[Expr]) -> list[Point]:
             *_edges(found[0], scope),
             *_dominant_sizes(free, fixed, scope, expressions),
             *_outgrowing(found[0], scope),
+            *_room_for_constraints(free, fixed, scope, expressions[1::2]),
         ],
     )
     found = [dict(items) for items in dict.fromkeys(tuple(sizes.items()) for sizes in found)]
@@ -224,7 +225,7 @@ def _sizes_in(
 
 
 def _distinct_sizes(free: list[Expr], fixed: set[int]) -> Iterator[Sizes]:
-    pool = [size for size in range(2, 30) if size not in fixed]
+    pool = _unused_sizes(fixed)
     for start in (0, 1) if len(free) < 4 else (0,):
         for order in itertools.permutations(pool[start : start + len(free)]):
             yield dict(zip(free, order, strict=True))
@@ -251,7 +252,7 @@ def _dominant_sizes(
 ) -> Iterator[Sizes]:
     """A minimizer may be unique only where one size exceeds all the unknowns together, and
     constraints may be solvable only where one exceeds all their rows."""
-    pool = [size for size in range(2, 30) if size not in fixed]
+    pool = _unused_sizes(fixed)
     left_sides = expressions[1::2]
     for largest in free:
         others = [d for d in free if d != largest]
@@ -260,6 +261,25 @@ def _dominant_sizes(
             together = (_total_length(group, sizes) for group in (scope.unknowns, left_sides))
             total = max(sum(sizes.values()) + sum(fixed), *together) + 2
             yield {d: sizes.get(d, total) for d in free}
+
+
+def _room_for_constraints(
+    free: list[Expr], fixed: set[int], scope: Scope, left_sides: list[Expr]
+) -> Iterator[Sizes]:
+    """Several constraints leave one minimizer where the unknowns outnumber all their rows, and
+    the observations outnumber the unknowns. No order of a few small sizes has both."""
+    lengths = [d for d in free if any(d in nt.shape(u) for u in scope.unknowns)]
+    rows = [d for d in free if d not in lengths and any(d in nt.shape(e) for e in left_sides)]
+    if rows and len(left_sides) > 1:
+        sizes = dict(zip(rows, _unused_sizes(fixed), strict=False))
+        least = max([_total_length(left_sides, sizes), *fixed]) + 1
+        sizes |= zip(lengths, itertools.count(least))
+        most = itertools.count(max(least, _total_length(scope.unknowns, sizes)) + 1)
+        yield {d: sizes.get(d) or next(most) for d in free}
+
+
+def _unused_sizes(fixed: set[int]) -> list[int]:
+    return [size for size in range(2, 30) if size not in fixed]
 
 
 def _total_length(expressions: Iterable[Expr], sizes: Sizes) -> int:

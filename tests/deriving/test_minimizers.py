@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 
 import derive
 import oracle
+from derive import deadline
 from derive.catalog import CATALOG
+from derive.engine.scalars import factored
 from formulas import differences, draw, is_stationary, value
 
 LOSSES = {
@@ -188,3 +190,25 @@ def test_a_sympy_expression_gives_the_same_minimizer_as_text():
     loss = (X * w - y).T * (X * w - y) / n + sympy.Symbol("lam", positive=True) * w.T * w
 
     assert derive.minimize(loss).minimizer == derive.ridge().minimizer
+
+
+def test_two_constraints_are_not_called_contradictory_for_want_of_room_to_meet_them():
+    found = derive.minimize("sumsq(X @ w - y)", subject_to=["Aw = a", "Bw = b"], assume="n >= k")
+    assert found.minimizer is not None
+
+
+def test_a_derivation_and_an_answer_stop_at_the_deadline(monkeypatch):
+    monkeypatch.setattr(deadline, "MAX_SECONDS", -1)
+
+    with pytest.raises(derive.InputError, match="seconds, the limit"):
+        derive.ridge()
+    with pytest.raises(derive.InputError, match="seconds, the limit"):
+        derive.check("ridge", gradient="w")
+
+
+def test_a_sum_of_fractions_is_factored_only_if_it_multiplies_out_to_few_terms():
+    a, b, c, d = sympy.symbols("a b c d")
+    long = sum(1 / (x + 1) ** 4 for x in (a, b, c, d))  # Its numerator has 500 products.
+
+    assert factored(1 - 1 / (1 + a)) == a / (1 + a)
+    assert factored(long) == long

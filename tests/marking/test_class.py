@@ -6,7 +6,10 @@ import pickle
 import pytest
 
 import derive
-from derive.marking import worked
+from derive import deadline
+from derive.api.losses import read_loss
+from derive.marking.exercise import exercise_on
+from derive.marking.sheet import mark_class
 
 RIGHT = "So $X^TXw + n\\lambda w = X^Ty$, and\n$$w = (X^TX + n\\lambda I)^{-1}X^Ty$$\n"
 SCRIPTS = {
@@ -74,8 +77,10 @@ def test_a_link_is_not_followed(folder, tmp_path):
 
 
 def test_a_slow_script_is_stopped(folder, monkeypatch):
-    monkeypatch.setattr(worked, "MAX_SECONDS", -1)
-    assert "seconds" in derive.mark("ridge", [folder / "right.tex"]).submissions[0].reason
+    exercise = exercise_on(read_loss("ridge")[0])
+    monkeypatch.setattr(deadline, "MAX_SECONDS", -1)
+
+    assert "seconds" in mark_class(exercise, [folder / "right.tex"]).submissions[0].reason
 
 
 def test_a_missing_folder_is_refused(run):

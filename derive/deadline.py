@@ -1,11 +1,16 @@
-"""A limit on the processor's time for one script, so that a slow one holds up no other."""
+"""A limit on the processor's time for one derivation, answer or script.
+
+The limits on size do not bound the work: a short loss can have a very long minimizer.
+"""
 
 import contextlib
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
 
-from ..errors import InputError
+from .errors import InputError
+
+MAX_SECONDS = 12
 
 _DEADLINE: ContextVar[float] = ContextVar("deadline", default=float("inf"))
 
@@ -15,13 +20,14 @@ class _OutOfTime(Exception):
 
 
 @contextlib.contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
-    """Raises InputError at the first `keep_deadline` after this many seconds."""
+def time_limit(work: str, extra_seconds: int = 0) -> Iterator[None]:
+    """Raises InputError at the first `keep_deadline` after MAX_SECONDS and the extra ones."""
+    seconds = MAX_SECONDS + extra_seconds
     token = _DEADLINE.set(time.thread_time() + seconds)
     try:
         yield
     except _OutOfTime:
-        raise InputError(f"marking takes more than {seconds} seconds, the limit") from None
+        raise InputError(f"{work} takes more than {seconds} seconds, the limit") from None
     finally:
         _DEADLINE.reset(token)
 
