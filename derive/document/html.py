@@ -11,6 +11,8 @@ from markupsafe import Markup
 
 from .blocks import Document, Figure, Plot, printable, spans
 
+MAX_DRAWN = 4000  # characters of LaTeX in one display. Drawing takes a second for each 3,000.
+
 
 def render(document: Document, standalone: bool = True) -> str:
     environment = jinja2.Environment(
@@ -27,6 +29,7 @@ def render(document: Document, standalone: bool = True) -> str:
         "typeset": _typeset,
         "picture": _picture,
     }
+    environment.globals["MAX_DRAWN"] = MAX_DRAWN
     return environment.get_template("page.html").render(document=document, standalone=standalone)
 
 

@@ -11,7 +11,7 @@ import pytest
 import derive
 from derive.catalog import CATALOG
 from derive.document import latex, output
-from derive.document.blocks import Document, Heading, Listing, Math, Paragraph, Table
+from derive.document.blocks import Document, Equations, Heading, Listing, Math, Paragraph, Table
 
 derivation = functools.cache(derive.minimize)
 HOSTILE = r"<script>&$x_1^2$ \input{x} % # [red] | `a` *b* Цена" + "\x1b[2J"
@@ -134,3 +134,11 @@ def test_in_html_the_vector_of_ones_is_drawn_unlike_the_number():
         return page.partition('class="math" src="')[2].partition('"')[0]
 
     assert picture(r"\mathbf{1}") != picture("1")
+
+
+@pytest.mark.parametrize(("rows", "is_drawn"), [(1, True), (500, False)])
+def test_in_html_a_very_long_display_is_text(rows, is_drawn):
+    display = Equations([(Math("a", "a"), Math("< b + c", "< b + c"))] * rows)
+    page = output.render(Document("", [display]), "html")
+
+    assert ("<img" in page, "<span>&lt; b + c</span>" in page) == (is_drawn, not is_drawn)
