@@ -29,7 +29,7 @@ def _to_invert(k: int) -> int:
 def cubic_cost() -> Finding:
     """Elimination clears k columns, and each time it updates about k² entries. So twice as many
     features cost eight times as much, and the matrix itself takes 8k² bytes."""
-    sizes, large = [5, 10, 20, 40], [20, 50, 100, 200, 500]
+    sizes, large = [5, 10, 20, 40], [10, 20, 50, 100, 200, 500]
     counts = list(map(_to_invert, sizes))
     exponent, huge = math.log2(counts[-1] / counts[-2]), 100_000
     matrices = [_random(k, k) for k in large]
