@@ -22,7 +22,7 @@ from ..design import Design
 from ..exact.rational import Array
 from ..solvers.arithmetic import Arithmetic, decimal_digits
 from ..solvers.table import Solver, Theory
-from .cost import seconds_of_trial
+from .cost import plain_seconds, seconds_of_trial
 from .points import Setting
 from .trials import Run, run, trial_of
 
@@ -110,8 +110,8 @@ def grid(n: int, k: int, a: Arithmetic) -> list[Setting]:
 
 def gathered(solver: Solver, a: Arithmetic, n: int, k: int, seed: int) -> Evidence:
     jobs = list(itertools.product(grid(n, k, a), MATRICES, range(seed, seed + _SEEDS)))
-    seconds = len(jobs) * seconds_of_trial(Setting(n, k), a, [solver])
-    if refusal := Budget(len(jobs) * n * k).spend(seconds):
+    budget = Budget(n * k, len(jobs) * plain_seconds(Setting(n, k), runs=1))
+    if refusal := budget.spend(len(jobs) * seconds_of_trial(Setting(n, k), a, [solver])):
         raise InputError(f"these {len(jobs)} problems {refusal}; a sweep can try fewer")
     cases = [_case(solver, a, *job) for job in track(jobs, len(jobs), "Testing the solver")]
     # Rounding errors add up like a random walk, so their sum grows with the root of their number.

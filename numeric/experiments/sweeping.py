@@ -10,7 +10,6 @@ from derive.invocation import option
 from derive.progress import track
 
 from .. import limits
-from ..budget import Budget
 from ..data.arrays import number
 from ..design import Design
 from ..solvers.arithmetic import named
@@ -85,7 +84,7 @@ def _checked(plan: Plan) -> Plan:
 
 def measured(kind: Kind, executor: Executor | None = None) -> list[Point]:
     """Raises InputError if it would take too long. An executor may have any number of cores."""
-    if executor is None and (refusal := Budget(kind.cells).spend(kind.seconds)):
+    if executor is None and (refusal := kind.budget().spend(kind.seconds)):
         raise InputError(
             f"this sweep {refusal}; lower {option('steps')}, use fewer columns, or take a quicker "
             "solver or arithmetic"

@@ -52,8 +52,10 @@ def check_size(parts: Parts, sizes: Sizes, arithmetics: Sequence[Arithmetic]) ->
 
 
 def seconds_in_balls(parts: Parts, sizes: Sizes, bits: int) -> float:
-    per_product = 1.5e-7 * (bits / 448) ** 1.45
-    return multiplications(parts, sizes) * per_product + _all_cells(parts, sizes) * _PER_CELL
+    """Arb takes twice as long for an inverse as for a product."""
+    inverses = [p for p in parts.values() if p.operation is Operation.INVERT and not p.is_diagonal]
+    products = multiplications(parts, sizes) + sum(shape_of(p.e, sizes)[0] ** 3 for p in inverses)
+    return products * 1.5e-7 * (bits / 448) ** 1.4 + _all_cells(parts, sizes) * _PER_CELL
 
 
 def seconds_in(a: Arithmetic, parts: Parts, sizes: Sizes) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import numeric
+from numeric.experiments.sweeping import planned
 
 
 def slope(points, solver, x, logarithm=np.log10):
@@ -109,6 +110,7 @@ def test_the_csv_has_a_row_for_each_point_with_its_origin(run):
         ("condition --steps 1000000", "steps"),
         ("precision --rows 5000 --columns 100", "limit"),
         ("condition --solver descent", "seconds"),
+        ("condition --solver descent --steps 3000", "seconds"),
         ("ridge wide --steps 9000", "seconds"),
         ("condition --arithmetic bits:2000", "too small"),
         ("condition --format png", "needs a file"),
@@ -119,6 +121,11 @@ def test_a_bad_sweep_is_refused(run, options, word):
 
     assert done.status == 2
     assert word in done.err
+
+
+def test_many_plain_problems_are_not_refused():
+    kind = planned("condition", steps=100, seeds=100)
+    assert kind.seconds > 60 and kind.budget().spend(kind.seconds) is None
 
 
 def test_an_executor_lifts_the_limit_on_time(monkeypatch):
