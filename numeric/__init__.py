@@ -49,9 +49,8 @@ def __getattr__(name: str) -> Any:
     # NumPy, SciPy and SymPy load on first use, so that --help is quick.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(
-        importlib.import_module(_HOMES.get(name, f".tasks.{name.lower()}"), __name__), name
-    )
+    home = importlib.import_module(_HOMES.get(name, f".tasks.{name.lower()}"), __name__)
+    return globals().setdefault(name, getattr(home, name))
 
 
 def __dir__() -> list[str]:

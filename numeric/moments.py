@@ -25,7 +25,7 @@ class Moments:
     def k(self) -> int:
         return len(self.gram) - 1
 
-    @property
+    @cached_property
     def XtX(self) -> Exact:
         return self.gram[:-1, :-1]
 

@@ -1,19 +1,20 @@
 """Elimination in Arb's ball arithmetic, where each number carries a bound on its own error."""
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
-from flint import arb, arb_mat, fmpz
+from flint import arb, arb_mat
 
 from derive.rationals import working_bits
 
 from . import cost, integers
-from .rational import Exact, symmetric, upper_triangle
+from .rational import Exact
 
 _FEW, _SEVERAL = 48, 250  # unknowns
 _LONG = 600  # bits
-_MORE_BITS = (150, 600, 2400, 10_000)  # Elimination loses those of κ, and more.
+_MORE_BITS = (100, 600, 2400, 10_000)  # Elimination loses those of κ, and more.
 
 
 def suits_balls(A: Exact) -> bool:
@@ -27,12 +28,11 @@ def ball_solutions(A: Exact, B: Exact, bits: int) -> Iterator[tuple[Exact, Exact
 
     A precision that cannot tell a pivot from zero gives nothing.
     """
-    # Handing a long integer to FLINT is slow, so each entry of A goes only once.
-    upper = np.fromiter(map(fmpz, A.numerators[upper_triangle(len(A))]), object)
     M, C = (
-        arb_mat(integers.to_flint(x.reshape(len(A), -1))) for x in (symmetric(upper), B.numerators)
+        arb_mat(A.symmetric_in_flint),
+        arb_mat(integers.to_flint(B.numerators.reshape(len(A), -1))),
     )
-    for precision in (bits + more for more in _MORE_BITS):
+    for precision in (64 * math.ceil((bits + more) / 64) for more in _MORE_BITS):  # whole words
         _check_cost(len(A), C.ncols(), precision)
         with working_bits(precision):
             balls = M.solve(C, nonstop=True, algorithm="lu").entries()

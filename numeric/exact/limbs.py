@@ -5,10 +5,12 @@ array of integers of at most 2²¹ in magnitude. A sum of 2¹¹ products of limb
 of at most 2⁵³, and so is every partial sum. Float64 holds them all, so BLAS has nothing to round,
 in whatever order it adds (Ozaki, Ogita, Oishi and Rump's error-free splitting).
 
-That BLAS really computes in float64 is not taken on trust: each product is checked modulo a prime.
+That BLAS really computes in float64 is not taken on trust: each of its products is checked.
 """
 
+import contextlib
 import functools
+import itertools
 import warnings
 from collections.abc import Callable
 
@@ -24,7 +26,7 @@ LONGEST_SUM = 2**11
 MOST_LIMBS = 1000  # A level adds this many sums of 2⁵³ at most, and must stay within int64.
 
 _HALF, _MASK = 1 << (BITS - 1), (1 << BITS) - 1
-_PRIME = 2**26 - 5  # A sum of 2¹¹ products of its residues stays within int64.
+_FEW_MULTIPLICATIONS = 100_000  # Below, checking BLAS takes longer than doing without it.
 _CELLS_AT_ONCE, _CELLS_IN_CACHE = 2**24, 2**15
 
 
@@ -45,9 +47,7 @@ def split(A: Integers) -> Limbs:
 
 def carried(levels: Levels) -> Limbs:
     """The limbs of the same integers, without leading zeros."""
-    levels = np.concatenate([levels, np.zeros((2, *levels.shape[1:]), np.int64)])
-    _carry(levels)
-    return trimmed(levels).astype(float)
+    return trimmed(_carried(levels, spare=2))
 
 
 def trimmed(a: Limbs) -> Limbs:
@@ -56,13 +56,14 @@ def trimmed(a: Limbs) -> Limbs:
     return a
 
 
-def _carry(levels: Levels) -> None:
+def _carried(levels: Levels, spare: int) -> Limbs:
     """Bring each level into [−2²¹, 2²¹), and add what is left over to the next."""
-    carry = np.zeros_like(levels[0])
-    for level in levels:
-        level += carry
-        carry = (level + _HALF) >> BITS
-        level -= carry << BITS
+    digits = np.full((len(levels) + spare, *levels.shape[1:]), _HALF)  # as in `split`
+    digits[: len(levels)] += levels
+    for i in range(len(digits) - 1):
+        digits[i + 1] += digits[i] >> BITS
+    digits &= _MASK
+    return digits - float(_HALF)
 
 
 def joined(levels: Levels) -> Integers:
@@ -75,20 +76,19 @@ def joined(levels: Levels) -> Integers:
 
 
 def _joined_flat(flat: Levels) -> Integers:
-    short = np.zeros((len(flat) + 2, flat.shape[1]), np.int64)  # each below 2²⁴ in size
-    short[:-2] = flat & _MASK
-    short[1:-1] += flat >> BITS & _MASK
-    short[2:] += flat >> 2 * BITS
-    words = np.zeros(((len(short) * BITS + 3) // 32 + 2, flat.shape[1]), np.int64)
-    for i, level in enumerate(short):
+    """Each half of a level, shifted by at most 30 bits, goes to a word that still fits int64."""
+    words = np.zeros(((len(flat) - 1) * BITS // 32 + 3, flat.shape[1]), np.int64)
+    low, high = flat & 0xFFFFFFFF, flat >> 32
+    for i in range(len(flat)):
         word, bit = divmod(i * BITS, 32)
-        words[word] += level << bit
-    words[-1] += 1  # This makes every integer positive, and is taken off again.
-    for i in range(len(words) - 1):
-        words[i + 1] += words[i] >> 32
+        words[word] += low[i] << bit
+        words[word + 1] += high[i] << bit
+    for lower, upper in itertools.pairwise(words):
+        upper += lower >> 32
+    words[-1] += 1 << 31  # This makes every integer positive, and is taken off again.
     raw = words[::-1].T.astype(">u4", order="C").view(f"V{4 * len(words)}").ravel().tolist()
     positive = np.fromiter(map(int.from_bytes, raw), object, len(raw))
-    return positive - (1 << 32 * (len(words) - 1))
+    return positive - (1 << 32 * len(words) - 1)
 
 
 def times(a: Limbs, b: Limbs) -> Limbs:
@@ -96,44 +96,41 @@ def times(a: Limbs, b: Limbs) -> Limbs:
     levels = np.zeros((len(a) + len(b), *np.broadcast_shapes(a[0].shape, b[0].shape)), np.int64)
     for j, limb in enumerate(b):
         levels[j : j + len(a)] += (a * limb).astype(np.int64)
-    _carry(levels)
-    return levels.astype(float)
+    return _carried(levels, spare=0)
 
 
-def dots(a: Limbs, b: Limbs) -> Levels:
+def dots(a: Limbs, b: Limbs, combined_a: np.ndarray | None = None) -> Levels:
     """ABᵀ: the inner product of each row of A with each row of B.
 
     Exact for rows of at most LONGEST_SUM entries, if A or B has at most MOST_LIMBS limbs.
+
+    BLAS is checked in Freivalds' way: rᵀ(ABᵀ)s = (Aᵀr)·(Bᵀs) for random r and s. That runs in
+    int64, which is exact modulo 2⁶⁴. All multipliers are odd, so an error in one entry never
+    passes. Errors in several entries would have to cancel by chance.
     """
-    return dots_with(a)(b)
+    if a.shape[2] > LONGEST_SUM or min(len(a), len(b)) > MOST_LIMBS:
+        raise OverflowError("these sums of limbs would not be exact")
+    if a.size * len(b) * b.shape[1] < _FEW_MULTIPLICATIONS:
+        return _long_multiplication(a, b, _in_integers)
+    r = _probe(a.shape[1], seed=0)
+    s = r if b is a else _probe(b.shape[1], seed=1)
+    left = _combined_rows(a, r) if combined_a is None else combined_a
+    right = left if b is a else _combined_rows(b, s)
+    with contextlib.suppress(FloatingPointError), np.errstate(invalid="raise"):  # for a NaN
+        levels = _long_multiplication(a, b, _on_blas)
+        if _combined_rows(levels, r) @ s == left @ right:
+            return levels
+    warnings.warn(
+        "BLAS got a product of small integers wrong, so lsqlab multiplies without it",
+        RuntimeWarning,
+        stacklevel=2,
+    )
+    return _long_multiplication(a, b, _in_integers)
 
 
 def dots_with(a: Limbs) -> Callable[[Limbs], Levels]:
-    """The map B ↦ ABᵀ, checked in Freivalds' way: rᵀ(ABᵀ)s = (Aᵀr)·(Bᵀs) modulo a prime.
-
-    An error in one entry passes only if the prime divides it. Errors in several entries cancel
-    for at most one choice of r and s in 2¹⁴ (the Schwartz–Zippel lemma).
-    """
-    r = _probe(a.shape[1], seed=0)
-    left = _combined_rows(a, r)
-
-    def checked(b: Limbs) -> Levels:
-        if a.shape[2] > LONGEST_SUM or min(len(a), len(b)) > MOST_LIMBS:
-            raise OverflowError("these sums of limbs would not be exact")
-        s = r if b is a else _probe(b.shape[1], seed=1)
-        right = left if b is a else _combined_rows(b, s)
-        with np.errstate(invalid="ignore"):
-            levels = _long_multiplication(a, b, _on_blas)
-        if _dot(_combined_rows(_residues(levels), r), s) == _dot(left, right):
-            return levels
-        warnings.warn(
-            "BLAS got a product of small integers wrong, so lsqlab multiplies without it",
-            RuntimeWarning,
-            stacklevel=2,
-        )
-        return _long_multiplication(a, b, _in_integers)
-
-    return checked
+    """The map B ↦ ABᵀ. A's half of the check is worked out once."""
+    return functools.partial(dots, a, combined_a=_combined_rows(a, _probe(a.shape[1], seed=0)))
 
 
 def _long_multiplication(a: Limbs, b: Limbs, multiply: Multiply) -> Levels:
@@ -146,7 +143,8 @@ def _long_multiplication(a: Limbs, b: Limbs, multiply: Multiply) -> Levels:
         products = multiply(a.reshape(-1, length), some.reshape(-1, length))
         products = products.reshape(count, rows, len(some), columns)
         for j in range(len(some)):
-            levels[first + j : first + j + count] += products[:, :, j].astype(np.int64)
+            sums = levels[first + j : first + j + count]
+            np.add(sums, products[:, :, j], out=sums, dtype=np.int64, casting="unsafe")
     return levels
 
 
@@ -161,26 +159,17 @@ def _in_integers(A: Limbs, B: Limbs) -> Levels:
 
 @functools.lru_cache(maxsize=64)
 def _probe(size: int, seed: int) -> np.ndarray:
-    """Random integers below 2¹⁵, so that 2¹⁷ rows of limbs combine without rounding."""
-    return np.random.default_rng(seed).integers(1, 2**15, size)
+    """Random odd integers below 2¹⁶, so that 2¹⁶ rows of limbs combine without rounding."""
+    return np.random.default_rng(seed).integers(2**15, size=size) * 2 + 1
 
 
 @functools.lru_cache(maxsize=64)
-def _powers_of_the_base(count: int) -> np.ndarray:
-    return np.array([pow(2, BITS * i, _PRIME) for i in range(count)])
+def _powers_of_an_odd_base(count: int) -> np.ndarray:
+    """Long multiplication is right in any base, and powers of 2²² would vanish modulo 2⁶⁴."""
+    return np.int64(0x5851F42D4C957F2D) ** np.arange(count)
 
 
 def _combined_rows(a: Limbs | Levels, r: np.ndarray) -> np.ndarray:
-    """Aᵀr modulo the prime. einsum and products of int64 have their own loops, and no BLAS."""
+    """Aᵀr modulo 2⁶⁴, with A read in that base. einsum has its own loops, and no BLAS."""
     sums = np.einsum("j,ijk->ik", r.astype(a.dtype), a).astype(np.int64)
-    terms = _residues(sums) * _powers_of_the_base(len(a))[:, None]
-    return _residues((terms if len(a) <= LONGEST_SUM else _residues(terms)).sum(axis=0))
-
-
-def _dot(u: np.ndarray, v: np.ndarray) -> int:
-    return int((u * v).sum()) % _PRIME
-
-
-def _residues(A: np.ndarray) -> np.ndarray:
-    # NumPy divides a long array several times quicker than it takes its remainder.
-    return A % _PRIME if A.size < 500 else A - A // _PRIME * _PRIME
+    return np.einsum("i,ik->k", _powers_of_an_odd_base(len(a)), sums)

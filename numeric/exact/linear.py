@@ -11,6 +11,7 @@ from .limbs import Integers
 from .rational import Exact, identity, symmetric, upper_triangle
 
 _INSTANT, _BRIEF = 0.01, 2.5  # seconds; FLINT hears no Ctrl-C, so it gets only brief work
+_KEPT_IN_FLINT = 48  # unknowns; the solve that follows needs such a matrix there too
 
 
 def null_space(A: Exact) -> Exact:
@@ -20,15 +21,15 @@ def null_space(A: Exact) -> Exact:
     guesses which those are. Columns that are independent modulo a prime are independent, and the
     dependence of the others is confirmed exactly. Only finitely many primes guess wrong.
     """
-    upper = A.numerators[upper_triangle(len(A))]
-    guesses = (
-        _pivots(
-            modular(symmetric((upper % p).astype(int)), p),
-        )
-        for p in primes(bits=30)
-    )
+    guesses = (_pivots(_modulo(A, p)) for p in primes(bits=30))
     bases = (_dependencies(A.numerators, pivots) for pivots in guesses)
     return Exact(next(N for N in bases if N is not None))
+
+
+def _modulo(A: Exact, p: int) -> nmod_mat:
+    if len(A) <= _KEPT_IN_FLINT:
+        return nmod_mat(A.symmetric_in_flint, p)
+    return modular(symmetric((A.numerators[upper_triangle(len(A))] % p).astype(int)), p)
 
 
 def _pivots(A: nmod_mat) -> list[int]:

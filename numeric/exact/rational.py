@@ -2,12 +2,14 @@
 
 import functools
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
+from flint import fmpz, fmpz_mat
 
 from . import integers
 
@@ -95,8 +97,18 @@ class Exact:
         """These rows and these columns."""
         return self[np.ix_(indices, indices)]
 
+    @functools.cached_property
+    def symmetric_in_flint(self) -> fmpz_mat:
+        """The numerators of a symmetric matrix. FLINT is slow to take them, so each goes once."""
+        upper = np.fromiter(map(fmpz, self.numerators[upper_triangle(len(self))]), object)
+        return integers.to_flint(symmetric(upper))
+
     def reduced(self) -> "Exact":
         """The same numbers over their least common denominator."""
+        if self.denominator.bit_count() == 1:  # A power of two shares only trailing zeros.
+            ones = functools.reduce(operator.or_, self.numerators.flat, self.denominator)
+            zeros = (ones & -ones).bit_length() - 1
+            return Exact(self.numerators >> zeros, self.denominator >> zeros) if zeros else self
         common = integers.gcd(self.denominator, self.numerators.flat)
         return Exact(self.numerators // common, self.denominator // common) if common > 1 else self
 
@@ -176,10 +188,14 @@ def upper_triangle(size: int) -> tuple[Array, ...]:
 
 def symmetric(upper: Array) -> Array:
     """The matrix with this upper triangle. The triangle runs along the last axis."""
-    size = math.isqrt(2 * upper.shape[-1])
+    return upper.take(_places_in_triangle(math.isqrt(2 * upper.shape[-1])), axis=-1)
+
+
+@functools.lru_cache(maxsize=4)
+def _places_in_triangle(size: int) -> Array:
     (i, j), places = upper_triangle(size), np.empty((size, size), int)
     places[i, j] = places[j, i] = np.arange(len(i))
-    return upper.take(places, axis=-1)
+    return places
 
 
 def ones(*shape: int) -> Exact:

@@ -33,11 +33,11 @@ def float_gram(Zt: Array, weighted: bool) -> tuple[Exact, Array]:
         put_off = []
         for block in _blocks(Zt):
             z, unfinished = sliced(block, scales, depth)
-            rows = np.flatnonzero(unfinished.any(axis=0))
+            rows = unfinished.any(axis=0).nonzero()[0]
             z[:, :, rows] = 0
             _add_from_the_top(total, limb_gram(z, weighted))
             put_off.append(block[:, rows])
-        if not (Zt := np.hstack(put_off)).size:
+        if not (Zt := np.concatenate(put_off, axis=1)).size:
             break
     return unscaled(np.array(total[::-1]), exponents, weighted), Zt
 
@@ -53,18 +53,20 @@ def sliced(A: Array, scales: Array, depth: int) -> tuple[Limbs, Array]:
 
     The scales are powers of two that bring A to at most 2²¹.
     """
-    room = np.empty((depth + 1, *A.shape))
-    slices, rest = room[:-1], room[-1]
+    room = np.empty((depth + 1, *A.shape))  # One piece is reused by malloc, and several are not.
+    z, spare = room[:-1], room[-1]
     with np.errstate(under="ignore"):
-        np.multiply(A, scales, out=rest)
+        rest = np.multiply(A, scales, out=z[0])
     # Scaling down can flush a tiny entry to zero. One that only loses bits stays unfinished.
     lost = (rest == 0) & (A != 0) if scales.min() < 1 else None
-    for i in reversed(range(depth)):
-        rest -= np.rint(rest, out=slices[i])
-        if not i or (not rest[..., 0].any() and not rest.any()):
+    for i in range(depth - 1, 0, -1):
+        rest -= np.rint(rest, out=z[i])
+        if not rest.item(-1) and not rest.any():
+            z = z[i:]
             break
         rest *= 2.0**limbs.BITS
-    return slices[i:], rest != 0 if lost is None else lost | (rest != 0)
+    unfinished = rest != np.rint(rest, out=spare)
+    return z, unfinished if lost is None else unfinished | lost
 
 
 def limb_gram(z: Limbs, weighted: bool) -> Levels:

@@ -123,11 +123,11 @@ def one_wrong_entry(A, B):
 )
 def test_a_faulty_blas_is_noticed_and_not_used(monkeypatch, blas):
     monkeypatch.setattr(limbs, "_on_blas", blas)
-    Z = np.random.default_rng(0).normal(size=(70, 51))
-    A = exact(Z[:20, :20]).numerators
+    Z = np.random.default_rng(0).normal(size=(700, 51))
+    A = exact(Z[:30, :30]).numerators
 
     with pytest.warns(RuntimeWarning, match="BLAS"):
-        assert_exact(Z[:, :3])
+        assert_exact(Z[:, :4])
     with pytest.warns(RuntimeWarning, match="BLAS"):
         assert (integers.product(A, A) == A @ A).all()
 
