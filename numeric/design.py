@@ -11,6 +11,7 @@ import numpy as np
 from derive.errors import InputError
 
 from . import limits
+from .exact.factored import gram_of, is_wide
 from .exact.gram import gram, is_dask, row_gram
 from .exact.linear import null_space
 from .exact.rational import (
@@ -71,6 +72,8 @@ class Design:
     @cached_property
     def moments(self) -> Moments:
         """They take one pass over the rows, and are formed once."""
+        if self.weights is None and self.k <= limits.SMALLER_SIDE and is_wide(self.rows, self.k):
+            return Moments(gram_of(exact(self.data)), self.n, self.intercept)
         constant = [self._ones] if self.intercept else []
         return Moments(self._gram([*constant, self.features, self.target]), self.n, self.intercept)
 
@@ -109,10 +112,7 @@ class Design:
         return self.moments.squared_residual(w)
 
     def squared_fit(self, v: Exact) -> Fraction:
-        """‖Xv‖². For a wide X the rows are far fewer than those of XᵀX."""
-        if self.k > 2 * self.rows and self.weights is None:
-            fit = exact(self.data[:, :-1]) @ v
-            return (fit @ fit).value()
+        """‖Xv‖²."""
         return (v @ self.XtX @ v).value()
 
     @cached_property

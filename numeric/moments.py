@@ -1,11 +1,12 @@
 """All that least squares needs to know of its data: their Gram matrix, and the total weight."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
-from .exact.linear import null_space
+from .exact.factored import Factored, gram_of
+from .exact.linear import null_space, null_space_of_rows
 from .exact.rational import Exact, from_fractions
 
 
@@ -14,7 +15,7 @@ class Moments:
     """`gram` is [X y]ᵀC[X y] exactly, for the diagonal matrix C of weights, whose sum is `n`.
 
     With an `intercept`, the first column of X is all ones and is never penalized. Nothing here
-    looks at a row again, so a model with other columns costs no pass over the data.
+    reads the data again, so a model with other columns costs no pass over them.
     """
 
     gram: Exact
@@ -25,22 +26,27 @@ class Moments:
     def k(self) -> int:
         return len(self.gram) - 1
 
+    @property
+    def rows(self) -> Exact | None:
+        """[X y], if it is so wide that it is kept in place of its Gram matrix."""
+        return self.gram.Z if isinstance(self.gram, Factored) else None
+
     @cached_property
     def XtX(self) -> Exact:
-        return self.gram[:-1, :-1]
+        return self.gram.part(range(self.k))
 
-    @property
+    @cached_property
     def Xty(self) -> Exact:
         return self.gram[:-1, -1]
 
-    @property
+    @cached_property
     def yty(self) -> Fraction:
         return self.gram[-1, -1].value()
 
     @cached_property
     def null_space(self) -> Exact:
         """Its columns are a basis of the v with Xv = 0, found with no tolerance."""
-        return null_space(self.XtX)
+        return null_space(self.XtX) if self.rows is None else null_space_of_rows(self.rows[:, :-1])
 
     def squared_residual(self, w: Exact) -> Fraction:
         """‖Xw − y‖² = yᵀy + wᵀ(XᵀXw − 2Xᵀy)."""
@@ -53,15 +59,21 @@ class Moments:
     def scaled(self, factors: Sequence[Fraction]) -> "Moments":
         """With each column of [X y] multiplied by its factor. An intercept's must be 1."""
         s = from_fractions(factors)
-        return Moments(self.gram * s[:, None] * s[None], self.n, self.intercept)
+        gram = self.gram * s[:, None] * s[None] if self.rows is None else gram_of(self.rows * s)
+        return replace(self, gram=gram)
 
-    def centered(self) -> "Moments":
-        """With the mean taken from each column of [X y] but the first, which must be all ones."""
-        sums = self.gram[0] * from_fractions([0, *[1] * self.k])
-        first = from_fractions([1, *[0] * self.k])
-        gram = self.gram - sums[:, None] * sums[None] * (1 / self.n)
-        gram = gram - first[:, None] * sums[None] - sums[:, None] * first[None]
-        return Moments(gram, self.n, self.intercept)
+    def centered(self, target: bool = True) -> "Moments":
+        """With the mean taken from each feature, and from y if `target`. Column 0 must be ones.
+
+        For the sums s of the columns and the means m that are taken, the Gram matrix loses
+        msᵀ + smᵀ − n·mmᵀ.
+        """
+        s = self.gram[0]
+        m = s * from_fractions([0, *[1] * (self.k - 1), int(target)]) * (1 / self.n)
+        if self.rows is not None:
+            return replace(self, gram=gram_of(self.rows - m))
+        half = m[:, None] * (s - m * (self.n / 2))[None]
+        return replace(self, gram=(self.gram - half - half.T).reduced())
 
     def mean_squares(self) -> list[Fraction]:
         """Of each column of [X y]. Those of centered columns are their variances."""

@@ -6,6 +6,7 @@ A penalty never touches the intercept. A new penalty is one class here.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -43,7 +44,7 @@ class Answer:
         """The answer for other data."""
         return self if design is self.design else self.penalty.solve(design, self.digits)
 
-    @property
+    @cached_property
     def A(self) -> Exact:
         return self.penalty.matrix(self.design)
 
@@ -111,8 +112,8 @@ class Penalty(ABC):
         """A = XᵀX + n·shift·D, the matrix of the quadratic part of the loss."""
         if not self.shift:
             return data.XtX
-        D = from_fractions([0 if data.intercept else 1, *[1] * (data.k - 1)]).as_diagonal()
-        return data.XtX + D * (data.n * self.shift)
+        D = from_fractions([0 if data.intercept else 1, *[1] * (data.k - 1)])
+        return data.XtX.plus_diagonal(D * (data.n * self.shift))
 
     @property
     def strengths(self) -> dict[str, Fraction]:
@@ -140,6 +141,8 @@ class NoPenalty(Penalty):
     term = ""
 
     def minimize(self, moments: Moments, digits: int = WORKING_DIGITS) -> tuple[Exact, bool]:
+        if moments.rows is not None:
+            return _from_rows(moments.rows, self.shift, moments.intercept, digits)
         N = moments.null_space
         return weights(completed(moments.XtX, N), moments.Xty, digits), N.shape[1] == 0
 
@@ -166,6 +169,8 @@ class Ridge(Penalty):
     term = " + λ‖w‖²"
 
     def minimize(self, moments: Moments, digits: int = WORKING_DIGITS) -> tuple[Exact, bool]:
+        if moments.rows is not None:
+            return _from_rows(moments.rows, self.shift, moments.intercept, digits)
         return weights(self.matrix(moments), moments.Xty, digits), True
 
     def slope(self, w: Exact) -> Exact:
@@ -194,13 +199,12 @@ class Lasso(Penalty):
     solvers = ("coordinate",)
 
     def minimize(self, moments: Moments, digits: int = WORKING_DIGITS) -> tuple[Exact, bool]:
-        A, b, threshold = self.matrix(moments), moments.Xty, moments.n * self.lam / 2
         if not moments.intercept:
-            return lasso(A, b, threshold)
+            return lasso(self.matrix(moments), moments.Xty, moments.n * self.lam / 2)
         # The free intercept is ȳ − x̄ᵀw. Putting that in centers the columns and y.
-        means, mean = A[0, 1:] * (1 / moments.n), b[:1] * (1 / moments.n)
-        w, unique = lasso(A[1:, 1:] - means[:, None] * A[:1, 1:], b[1:] - means * b[0], threshold)
-        return joined([mean - means[None] @ w, w]), unique
+        w, unique = self.minimize(moments.centered().only(range(1, moments.k)))
+        means = moments.gram[0] * (1 / moments.n)
+        return joined([means[-1:] - means[None, 1:-1] @ w, w]), unique
 
     def slope(self, w: Exact) -> Exact:
         return Exact(np.sign(w.numerators)) * (self.lam / 2) + w * self.shift
@@ -236,6 +240,11 @@ class ElasticNet(Lasso):
 def of_strength(kind: type[Ridge] | type[Lasso], lam: Fraction) -> Penalty:
     """A strength of zero is no penalty."""
     return kind(lam) if lam else NO_PENALTY
+
+
+def _from_rows(Z: Exact, lam: Fraction, intercept: bool, digits: int) -> tuple[Exact, bool]:
+    dual = by_dual_form(Z[:, int(intercept) : -1], Z[:, -1], lam, intercept, digits)
+    return dual.w, dual.unique
 
 
 def _has_dual_form(design: Design) -> bool:

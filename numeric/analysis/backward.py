@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from ..design import Design
-from ..exact.least_squares import weights
+from ..exact.least_squares import inverse_form
 from ..exact.rational import Exact, from_fractions, ones
 from ..exact.rounding import WIDE, fraction, root, wide
 from ..penalties import NO_PENALTY, Penalty
@@ -32,8 +32,7 @@ def backward_error(
     m = (w @ (metric * w)).value() + design.yty / X_squared
     r_squared = design.yty - (w @ (g + b)).value()
     shift = fraction(wide(r_squared / m))  # Rounding keeps the integers short.
-    z = weights(A + metric.as_diagonal() * shift, g, digits=5)
-    return float(root(abs((g @ z).value()) / (m * X_squared)))
+    return float(root(abs(inverse_form(A.plus_diagonal(metric * shift), g)) / (m * X_squared)))
 
 
 def normal_residual(w: Exact, design: Design, penalty: Penalty = NO_PENALTY) -> float:

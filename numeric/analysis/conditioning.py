@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from ..design import Design
+from ..exact.factored import Factored
 from ..exact.inverse import estimated_inverse
-from ..exact.rational import Array, Exact
-from ..exact.rounding import WIDE, root, wide
+from ..exact.rational import Array, Exact, from_fractions
+from ..exact.rounding import WIDE, fraction, root, wide
 from ..exact.whitening import balanced
 from ..penalties import NO_PENALTY, Answer, Penalty
 from ..solvers.table import Theory
@@ -47,6 +48,10 @@ def roots_of_diagonal(A: Exact) -> list[Any]:
 
 def unit_diagonal(A: Exact) -> Array:
     """A as floats, for columns of X scaled to length 1. A zero column stays zero."""
+    if isinstance(A, Factored):
+        scales = from_fractions(fraction(1 / a) if a else 0 for a in roots_of_diagonal(A))
+        Z = (A.Z * scales).floats()
+        return Z.T @ Z + np.diag((A.d * scales * scales).floats())
     F = balanced(A.numerators)[0]
     lengths = np.sqrt(F.diagonal()) + (F.diagonal() == 0)
     return F / np.outer(lengths, lengths)

@@ -12,6 +12,8 @@ from scipy.linalg import solve_triangular
 
 from ..design import Design
 from ..exact.least_squares import weights
+from ..exact.linear import independent
+from ..exact.rational import Exact
 from ..exact.rounding import root, scientific, short, to_decimal
 from .conditioning import unit_diagonal
 
@@ -46,24 +48,18 @@ def dependencies(design: Design, known: Sequence[Dependency] = ()) -> list[Depen
     found = []
     for v in design.null_space.numerators.T:
         *others, last = np.flatnonzero(v).tolist()
-        found.append(dependency(design, last, {j: Fraction(-v[j], v[last]) for j in others}, 0))
+        found.append(dependency(design, last, others, Exact(-v[others], v[last]), 0))
     made = {d.indices[-1] for d in known}
-    near = _near(design, [j for j in independent_columns(design) if j not in made])
+    near = _near(design, [j for j in independent(design.null_space) if j not in made])
     # Each takes an exact solve, so a large problem names fewer.
     return [*found, *known, *itertools.islice(near, max(1, min(10, 400 // design.k)))]
 
 
-def independent_columns(design: Design) -> list[int]:
-    """Those that are not exactly made of earlier ones."""
-    made = {int(np.flatnonzero(v)[-1]) for v in design.null_space.numerators.T}
-    return [j for j in range(design.k) if j not in made]
-
-
-def _near(design: Design, independent: list[int]) -> Iterator[Dependency]:
+def _near(design: Design, columns: list[int]) -> Iterator[Dependency]:
     """Cholesky on the cosines finds each column close to earlier ones; exact numbers measure it."""
-    cosines, kept = unit_diagonal(design.XtX), list[int]()
-    R = np.zeros((design.k, design.k))
-    for j in independent:
+    cosines, kept = unit_diagonal(design.XtX.part(columns)), list[int]()
+    R = np.zeros(cosines.shape)
+    for j, column in enumerate(columns):
         m = len(kept)
         r = solve_triangular(R[:m, :m], cosines[kept, j], trans=1) if m else np.zeros(0)
         if (left := 1 - r @ r) > NEAR**2:
@@ -72,7 +68,8 @@ def _near(design: Design, independent: list[int]) -> Iterator[Dependency]:
             continue
         shares = abs(solve_triangular(R[:m, :m], r))
         least = min(10 * np.sqrt(max(left, 1e-14)), shares.max())
-        yield regressed(design, j, [i for i, s in zip(kept, shares, strict=True) if s >= least])
+        others = [columns[i] for i, share in zip(kept, shares, strict=True) if share >= least]
+        yield regressed(design, column, others)
 
 
 def regressed(design: Design, j: int, others: list[int]) -> Dependency:
@@ -80,25 +77,24 @@ def regressed(design: Design, j: int, others: list[int]) -> Dependency:
     G, g, length = design.XtX.part(others), design.XtX[others, j], design.XtX[j, j].value()
     c = weights(G, g, digits=50)
     left = length + (c @ (G @ c - g * 2)).value()
-    return dependency(design, j, dict(zip(others, c.fractions(), strict=True)), root(left / length))
+    return dependency(design, j, others, c, root(left / length))
 
 
-def dependency(design: Design, j: int, terms: dict[int, Fraction], distance: Any) -> Dependency:
-    """Column j is Σ terms[i]·(column i), but for `distance` times its length."""
+def dependency(design: Design, j: int, others: list[int], c: Exact, distance: Any) -> Dependency:
+    """Column j is the `others` times the factors c, but for `distance` times its length."""
+    terms = dict(zip(others, c.numerators, strict=True))
 
     def is_constant(i: int) -> bool:
         return design.intercept and i == 0
 
     def signed(i: int) -> str:
-        size, name = (
-            short(abs(terms[i])) if distance else _exactly(abs(terms[i])),
-            design.columns[i],
-        )
+        factor, name = Fraction(abs(terms[i]), c.denominator), design.columns[i]
+        size = short(factor) if distance else _exactly(factor)
         term = size if is_constant(i) else name if size == "1" else f"{size}·{name}"
         return f" − {term}" if terms[i] < 0 else f" + {term}"
 
     # The constant goes last, unless only it can spare the equation a leading minus.
-    leads = all(c < 0 for i, c in terms.items() if not is_constant(i))
+    leads = all(term < 0 for i, term in terms.items() if not is_constant(i))
     order = list(terms) if leads else sorted(terms, key=is_constant)
     text = "".join(map(signed, order[:_MOST_TERMS])) + (" + …" if order[_MOST_TERMS:] else "")
     text = "−" + text[3:] if text.startswith(" −") else text[3:] or "0"

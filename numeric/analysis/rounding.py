@@ -15,11 +15,12 @@ import scipy.linalg
 from ..design import Design
 from ..exact.inverse import estimated_inverse
 from ..exact.least_squares import weights
+from ..exact.linear import independent
 from ..exact.rational import Array, Exact, exact, from_fractions, joined, ones
 from ..exact.rounding import WIDE, fraction, root, wide
 from ..penalties import Answer
 from .conditioning import Conditioning, roots_of_diagonal, unit_diagonal
-from .dependencies import Dependency, dependency, independent_columns
+from .dependencies import Dependency, dependency
 from .digits import digits_against, fit_digits
 from .floats import Floats
 
@@ -99,7 +100,7 @@ def settled(answer: Answer, found: Conditioning | None, floats: Floats) -> Settl
     lost = _LOST_IN_FLOAT32 if floats.features.dtype == np.float32 else _LOST_DISTANCE
     if design.k > design.rows or (found and 1 / found.scaled.kappa > _MARGIN * lost):
         return None
-    kept, made = independent_columns(design), dict[int, tuple[Dependency, Exact]]()
+    kept, made = independent(design.null_space), dict[int, tuple[Dependency, Exact]]()
     while len(kept) > 1 and (suspects := _suspects(design, kept, _MARGIN * lost)):
         others = [i for i in kept if i not in suspects]
         tried = {j: _made_of(design, j, others, floats, lost) for j in suspects}
@@ -153,8 +154,8 @@ def _made_of(
     involved = [i for i, term in enumerate(terms) if term > max(1e-9, lost) * total]
     if distance > lost * total or all(_is_whole(floats, i) for i in involved):
         return None
-    equation = {i: v[i].value() for i in involved if i != j}
-    return dependency(design, j, equation, distance / lengths[j]), v
+    sources = [i for i in involved if i != j]
+    return dependency(design, j, sources, v[sources], distance / lengths[j]), v
 
 
 def _is_whole(floats: Floats, j: int) -> bool:

@@ -69,7 +69,7 @@ def recodings(case: Case) -> Iterator[Neighbor]:
 
 def _standardized(moments: Moments) -> Iterator[Neighbor]:
     centered, n = moments.centered(), moments.n
-    y_as_given = _with_y_of(centered, moments)
+    y_as_given = moments.centered(target=False)
     yield Neighbor((s.IN_CENTERED,), y_as_given)
     corrections: dict[Slips, Fraction] = {(): Fraction(1)}
     if n > 1:
@@ -81,16 +81,6 @@ def _standardized(moments: Moments) -> Iterator[Neighbor]:
         slips = (s.IN_STANDARDIZED, *how)
         yield Neighbor(slips, y_as_given.scaled([*factors[:-1], Fraction(1)]))
         yield Neighbor((*slips, s.Y_STANDARDIZED), centered.scaled(factors))
-
-
-def _with_y_of(centered: Moments, moments: Moments) -> Moments:
-    """Centered columns are orthogonal to the ones, so centering y changed only Σy and Σy²."""
-    G, k = centered.gram, centered.k
-    numerators = G.numerators.copy()
-    original = moments.gram.over(G.denominator)
-    for place in (0, k), (k, 0), (k, k):
-        numerators[place] = original[place]
-    return replace(centered, gram=Exact(numerators, G.denominator))
 
 
 def _deviations(moments: Moments, correction: Fraction = Fraction(1)) -> list[Fraction]:

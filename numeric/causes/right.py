@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from ..analysis.conditioning import roots_of_diagonal
-from ..analysis.dependencies import NEAR, Dependency, independent_columns, regressed
+from ..analysis.dependencies import NEAR, Dependency, regressed
 from ..analysis.digits import ENOUGH, coefficient_digits
+from ..exact.linear import independent
 from ..exact.rounding import WIDE, root, wide
 from ..wording import count, few
 from .case import Case
@@ -117,7 +118,7 @@ class NotEstimated(Cause):
         if not missing or case.penalty:
             return None
         shared = min(coefficient_digits(case.w, case.without(missing), ENOUGH))
-        others = [j for j in independent_columns(case.design) if j not in missing]
+        others = [j for j in independent(case.design.null_space) if j not in missing]
         if not (case.printed_right or shared >= ENOUGH) or not others:
             return None
         left_out = [regressed(case.design, j, others) for j in missing]

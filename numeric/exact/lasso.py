@@ -32,7 +32,7 @@ def lasso(G: Exact, c: Exact, t: Fraction) -> tuple[Exact, bool]:
     with progress("Exact Lasso"):
         while True:
             w, signs = _lowest_with_signs(G, c, t, w, signs)
-            pull = c - G[:, list(signs)] @ w[list(signs)]
+            pull = c - G @ w
             excess = (abs(pull) - from_fractions([t])).numerators
             j = int(np.argmax(excess))
             if excess[j] <= 0:

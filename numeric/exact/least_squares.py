@@ -1,5 +1,6 @@
 """The true minimizer of ‖Xw − y‖²/n + λ‖w‖², from exact Gram matrices."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -8,9 +9,20 @@ import numpy as np
 from derive.progress import progress
 
 from .enclosures import enclosures, is_certified
+from .factored import Factored
 from .gram import row_gram
 from .linear import completed, null_space
-from .rational import Exact, Matrix, Sparse, dense, exact, identity, is_sparse, joined, ones
+from .rational import (
+    Exact,
+    Matrix,
+    Sparse,
+    dense,
+    exact,
+    identity,
+    is_sparse,
+    joined,
+    ones,
+)
 
 _BLOCK_CELLS = 200_000
 
@@ -37,6 +49,22 @@ def weights(A: Exact, b: Exact, digits: int = 30) -> Exact:
         others = exact(~np.isin(range(len(b)), zeros))
         found = ((w * others, radii * others) for w, radii in found)
     return next(w for w, radii in found if is_certified(w, radii, digits))
+
+
+def inverse_form(A: Exact, g: Exact) -> Fraction:
+    """An estimate of gᵀA⁻¹g, for a positive definite A.
+
+    For A = ZᵀZ + D with a positive diagonal D, it is the least of ‖α‖² + ‖g − Zᵀα‖² in the
+    metric of E = D⁻¹. That is reached where (I + ZEZᵀ)α = ZEg, a system with Z's few rows.
+    """
+    if not isinstance(A, Factored):
+        return (g @ weights(A, g, digits=5)).value()
+    E, ZE, C = A.woodbury
+    # An error δ in α adds δᵀCδ, which is at most trace(C)·‖δ‖².
+    trace_bits = math.ceil(sum(C.diagonal().fractions())).bit_length()
+    alpha = weights(C, ZE @ g, digits=5 + trace_bits // 6)
+    rest = g - alpha @ A.Z
+    return (alpha @ alpha + rest @ (E * rest)).value()
 
 
 def by_dual_form(F: Matrix, y: Exact, lam: Fraction, intercept: bool, digits: int) -> Solution:

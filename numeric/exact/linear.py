@@ -26,6 +26,26 @@ def null_space(A: Exact) -> Exact:
     return Exact(next(N for N in bases if N is not None))
 
 
+def null_space_of_rows(Z: Exact) -> Exact:
+    """That of ZᵀZ, in the same form, from the rows of a wide Z.
+
+    Independent rows B have the null space of all rows. With as many independent columns as it has
+    rows, B has every other column as their combination, so only the order is left to confirm.
+    """
+    B = Z.numerators[independent(null_space(Z @ Z.T))]
+    guesses = (_pivots(modular(B % p, p)) for p in primes(bits=30))
+    bases = (
+        _null_vectors(_shares(B, pivots), pivots) for pivots in guesses if len(pivots) == len(B)
+    )
+    return Exact(next(N for N in bases if N is not None))
+
+
+def independent(N: Exact) -> list[int]:
+    """The columns that are not made of earlier ones, given a null space in that form."""
+    made = {int(np.flatnonzero(v)[-1]) for v in N.numerators.T}
+    return [j for j in range(len(N)) if j not in made]
+
+
 def _modulo(A: Exact, p: int) -> nmod_mat:
     if len(A) <= _KEPT_IN_FLINT:
         return nmod_mat(A.symmetric_in_flint, p)
@@ -48,15 +68,28 @@ def _dependencies(A: Integers, pivots: list[int]) -> Integers | None:
 
     For a positive semidefinite A, Av = 0 follows from vᵀAv = 0, which is one number to check.
     """
-    free = sorted(set(range(len(A))) - set(pivots))
-    N = np.zeros((len(A), len(free)), object)
-    if not free:
-        return N
-    own, cross = A[np.ix_(pivots, pivots)], A[np.ix_(pivots, free)]
-    shares = solve(Exact(own), Exact(cross)) if pivots else Exact(cross)
-    left = A.diagonal()[free] * shares.denominator - (cross * shares.numerators).sum(axis=0)
-    if left.any() or shares.numerators[np.greater.outer(pivots, free)].any():
+    if len(pivots) == len(A):
+        return np.zeros((len(A), 0), object)
+    shares, cross = _shares(A[pivots], pivots), np.delete(A[pivots], pivots, axis=1)
+    reached = (cross * shares.numerators).sum(axis=0)
+    if (np.delete(A.diagonal(), pivots) * shares.denominator != reached).any():
         return None
+    return _null_vectors(shares, pivots)
+
+
+def _shares(B: Integers, pivots: list[int]) -> Exact:
+    """The factors that make each other column of B from the pivots, which form a square."""
+    others = Exact(np.delete(B, pivots, axis=1))
+    return solve(Exact(B[:, pivots]), others) if pivots else others
+
+
+def _null_vectors(shares: Exact, pivots: list[int]) -> Integers | None:
+    """In lowest terms. None if a column needs a pivot that comes after it."""
+    k = sum(shares.shape)
+    free = np.delete(np.arange(k), pivots)
+    if shares.numerators[np.greater.outer(pivots, free)].any():
+        return None
+    N = np.zeros((k, len(free)), object)
     for i, (j, column) in enumerate(zip(free, shares.numerators.T, strict=True)):
         common = integers.gcd(shares.denominator, column)
         N[pivots, i], N[j, i] = -column // common, shares.denominator // common

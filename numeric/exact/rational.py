@@ -93,6 +93,13 @@ class Exact:
     def as_diagonal(self) -> "Exact":
         return Exact(np.diag(self.numerators), self.denominator)
 
+    def plus_diagonal(self, d: "Exact") -> "Exact":
+        """This square matrix plus diag(d)."""
+        diagonal = self.diagonal() + d
+        numerators = self.over(diagonal.denominator).copy()
+        np.fill_diagonal(numerators, diagonal.numerators)
+        return Exact(numerators, diagonal.denominator)
+
     def part(self, indices: Sequence[int]) -> "Exact":
         """These rows and these columns."""
         return self[np.ix_(indices, indices)]
