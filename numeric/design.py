@@ -52,6 +52,10 @@ class Design:
     def k(self) -> int:
         return self.features.shape[1] + self.intercept
 
+    @property
+    def is_very_wide(self) -> bool:
+        return self.k > self.rows + 200
+
     @cached_property
     def n(self) -> Fraction:
         """The n of the mean squared error ‖Xw − y‖²/n: the total weight."""

@@ -15,9 +15,10 @@ from derive.errors import InputError
 
 from . import limits
 from .design import Design
+from .exact.factored import is_wide
 from .exact.lasso import lasso
 from .exact.least_squares import by_dual_form, weights
-from .exact.linear import completed
+from .exact.linear import completed, independent
 from .exact.rational import Exact, NotFinite, exact, finite, from_fractions, joined
 from .exact.rounding import short
 from .moments import Moments
@@ -144,6 +145,9 @@ class NoPenalty(Penalty):
         if moments.rows is not None:
             return _from_rows(moments.rows, self.shift, moments.intercept, digits)
         N = moments.null_space
+        if is_wide(moments.k - N.shape[1], moments.k) and (rows := independent(N)):
+            # The few independent rows of the normal equations have the same solutions as all.
+            return _from_rows(moments.gram[rows], self.shift, False, digits)
         return weights(completed(moments.XtX, N), moments.Xty, digits), N.shape[1] == 0
 
     def slope(self, w: Exact) -> Exact:

@@ -69,15 +69,17 @@ class Floats:
         Q is orthogonal, so R has the singular values and the least-squares solutions of the data.
         """
         m = self.design.k + 1
-        R, step = np.zeros((m, m)), max(_BLOCK, 4 * m)
+        R, step = np.zeros((0, m)), max(_BLOCK, 4 * m)
         blocks = (self.block(slice(i, i + step)) for i in range(0, self.design.rows, step))
         for block in blocks:
             R = _triangle_of(R, block)
-        return _triangle_of(R, self.ridge_rows) if self.penalty.shift else R
+        R = _triangle_of(R, self.ridge_rows) if self.penalty.shift else R
+        return np.vstack([R, np.zeros((m - len(R), m))])
 
 
 def _triangle_of(R: Array, block: Array) -> Array:
-    m = len(R)
-    stacked = np.empty((m + len(block), m), order="F")
-    stacked[:m], stacked[m:] = R, block
-    return np.triu(dgeqrt(min(m, 32), stacked, overwrite_a=True)[0][:m])
+    """Of R over the block. It has no more rows than those two have."""
+    stacked = np.empty((len(R) + len(block), R.shape[1]), order="F")
+    stacked[: len(R)], stacked[len(R) :] = R, block
+    rows = min(stacked.shape)
+    return np.triu(dgeqrt(min(rows, 32), stacked, overwrite_a=True)[0][:rows])

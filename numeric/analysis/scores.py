@@ -14,8 +14,6 @@ from .conditioning import predicted_digits
 from .digits import digits
 from .profile import Profile
 
-_WIDEST = 200  # more columns than rows; a backward error costs a k × k solve
-
 
 @dataclass(frozen=True)
 class Score:
@@ -81,7 +79,7 @@ def scores(profile: Profile, solvers: Sequence[Solver], a: Arithmetic) -> Iterat
             predicted_digits=predicted and min(predicted, decimal_digits(a)),
             backward_error=(
                 backward_error(w, system.stored, system.penalty)
-                if system.penalty.quadratic and answer.design.k - answer.design.rows <= _WIDEST
+                if system.penalty.quadratic and not answer.design.is_very_wide
                 else None
             ),
             _w=w,

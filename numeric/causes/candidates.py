@@ -70,13 +70,14 @@ def _near(
 ) -> Iterator[Candidate]:
     """The neighbor's exact answers for those penalties that nearly balance w."""
     balance = Balance(neighbor.moments, neighbor.to_own(w), neighbor.to_own(units))
-    penalties = _penalties(case, balance)
+    allowed = to_beat + balance.noise
+    penalties = _penalties(case, balance, allowed)
     if case.fit.own_penalty == case.penalty and not (neighbor.keeps_columns and neighbor.slips):
         # A model says what its penalty is. Only other weights, by changing n, can change its λ.
         penalties = iter([] if neighbor.needs_penalty else [((), case.penalty, 0)])
     for slips, penalty, solved in penalties:
         applies = penalty or not neighbor.needs_penalty
-        if applies and balance.imbalance(penalty) <= to_beat + balance.noise:
+        if applies and balance.imbalance(penalty) <= allowed:
             answer = neighbor.reported(penalty.minimize(neighbor.moments)[0])
             loose = bool(solved) and balance.witnesses(penalty) < 2
             if not loose or (case.penalty and not neighbor.slips):
@@ -84,7 +85,9 @@ def _near(
                 yield Candidate(slips, answer, penalty, solved, loose, not neighbor.slips)
 
 
-def _penalties(case: Case, balance: Balance) -> Iterator[tuple[Slips, Penalty, int]]:
+def _penalties(
+    case: Case, balance: Balance, allowed: float
+) -> Iterator[tuple[Slips, Penalty, int]]:
     """The one that was meant, none, and the strength that the fit shows: by name, and as it is.
 
     Each comes after its slips, and before the count of numbers that were solved for.
@@ -94,11 +97,11 @@ def _penalties(case: Case, balance: Balance) -> Iterator[tuple[Slips, Penalty, i
     if not meant:
         has_zeros = not case.w.numerators.all() and case.design.k <= limits.LASSO_SIDE
         for kind in [Ridge, Lasso] if has_zeros else [Ridge]:
-            if t := balance.factor(kind(Fraction(1))):
+            if t := balance.factor(kind(Fraction(1)), allowed):
                 yield (Slip(f"a {kind.name} penalty of λ = {short(t)}"),), kind(t), 1
         return
     yield (s.NO_PENALTY,), NO_PENALTY, 0
-    if t := balance.factor(meant):
+    if t := balance.factor(meant, allowed):
         named = named_factors(balance.moments, t)
         for slips, factor in sorted(named, key=lambda pair: len(pair[0])):
             if slips:

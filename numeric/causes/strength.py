@@ -71,18 +71,21 @@ class Balance:
         """The coefficients that feel the penalty. One alone fits some strength whatever it is."""
         return int(np.count_nonzero(self._sides(penalty)[2]))
 
-    def factor(self, penalty: Penalty) -> Fraction | None:
+    def factor(self, penalty: Penalty, most_imbalance: float) -> Fraction | None:
         """The t > 0 that brings the answer for t·penalty nearest to w, entry by entry.
 
+        None if every t leaves more than this imbalance.
         That answer less w is A⁻¹(pull − t·push), where A itself depends on t: so iterate.
         """
         active, pull, push = self._sides(penalty)
         if not push.any():
             return None
+        t = pull @ push / (push @ push)  # It has the least imbalance.
+        if norm(pull - t * push, check_finite=False) / self._size > 2 * most_imbalance:
+            return None
         cosines = unit_diagonal(self.moments.XtX)[np.ix_(active, active)]
         ridge = (float(self.moments.n * penalty.shift) / self._lengths**2)[active] * (push != 0)
         errors = ((self.units.floats() + 1e-15 * abs(self.w.floats())) * self._lengths)[active]
-        t = pull @ push / (push @ push)
         for _ in range(_ROUNDS):
             A = cosines + np.diag(ridge * (t if t > 0 else 1) + 1e-15)
             p, q = np.linalg.solve(A, np.column_stack([pull, push])).T / errors

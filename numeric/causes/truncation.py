@@ -105,9 +105,10 @@ def _truncations(
     X, y = R[k - len(free) : k, k - len(free) : k], R[k - len(free) : k, k]
     lengths = norm(X, axis=0, check_finite=False) if scale else np.ones(len(free))
     X = X / np.where(lengths, lengths, 1)
+    X, y = X[X.any(axis=1)], y[X.any(axis=1)]  # The triangle of wide data is mostly zeros.
     if not X.size or not np.isfinite(X).all():
         return
-    left, sigma, Vt = scipy.linalg.svd(X)
+    left, sigma, Vt = scipy.linalg.svd(X, full_matrices=False)
     sigma = sigma[: rank - (k - len(free))]
     shares = (left.T @ y)[: len(sigma)] / sigma
     for kept in range(1, len(sigma)):

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from ..exact.cost import GRAM_BITS
 from ..solvers import direct, iterative
-from ..solvers.arithmetic import FLOAT64, Arithmetic
-from ..solvers.table import SOLVERS, Solver
+from ..solvers.arithmetic import Arithmetic
+from ..solvers.table import Solver
 from .points import Setting
 
 _JACOBI_SWEEPS = 10
@@ -16,11 +16,6 @@ def seconds_of_trial(s: Setting, a: Arithmetic, solvers: Iterable[Solver]) -> fl
     storing = s.n * s.k * (4e-7 + 5 * a.seconds_per_product)
     runs = [_running(solver, s.n, s.k, a) + storing / 3 for solver in solvers]
     return storing + sum(runs) + seconds_of_exact_work(s.k, len(runs))
-
-
-def plain_seconds(s: Setting, runs: int) -> float:
-    """The same in float64, by QR each time."""
-    return seconds_of_trial(s, FLOAT64, [SOLVERS["qr"]] * runs)
 
 
 def seconds_of_exact_work(k: int, runs: int, bits: float = GRAM_BITS) -> float:

@@ -13,16 +13,13 @@ import numpy as np
 import scipy.linalg
 import scipy.optimize
 
-from derive.errors import InputError
 from derive.progress import track
 
-from ..budget import Budget
 from ..data.gallery import graded, with_target
 from ..design import Design
 from ..exact.rational import Array
 from ..solvers.arithmetic import Arithmetic, decimal_digits
 from ..solvers.table import Solver, Theory
-from .cost import plain_seconds, seconds_of_trial
 from .points import Setting
 from .trials import Run, run, trial_of
 
@@ -110,9 +107,6 @@ def grid(n: int, k: int, a: Arithmetic) -> list[Setting]:
 
 def gathered(solver: Solver, a: Arithmetic, n: int, k: int, seed: int) -> Evidence:
     jobs = list(itertools.product(grid(n, k, a), MATRICES, range(seed, seed + _SEEDS)))
-    budget = Budget(n * k, len(jobs) * plain_seconds(Setting(n, k), runs=1))
-    if refusal := budget.spend(len(jobs) * seconds_of_trial(Setting(n, k), a, [solver])):
-        raise InputError(f"these {len(jobs)} problems {refusal}; a sweep can try fewer")
     cases = [_case(solver, a, *job) for job in track(jobs, len(jobs), "Testing the solver")]
     # Rounding errors add up like a random walk, so their sum grows with the root of their number.
     return Evidence(cases, allowance=round(10 * math.sqrt(n)))

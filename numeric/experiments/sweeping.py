@@ -10,6 +10,7 @@ from derive.invocation import option
 from derive.progress import track
 
 from .. import limits
+from ..budget import Budget
 from ..data.arrays import number
 from ..design import Design
 from ..solvers.arithmetic import named
@@ -83,12 +84,20 @@ def _checked(plan: Plan) -> Plan:
 
 
 def measured(kind: Kind, executor: Executor | None = None) -> list[Point]:
-    """Raises InputError if it would take too long. An executor may have any number of cores."""
-    if executor is None and (refusal := kind.budget().spend(kind.seconds)):
+    """Generated problems take the time that is asked for, and an executor may have many cores.
+
+    Otherwise it raises InputError if given data would take too long for their size.
+    """
+    if kind.plan.data is not None and executor is None:
+        _check_time(kind)
+    jobs = [(setting, seed) for setting in kind.settings() for seed in kind.plan.each_seed]
+    results = (executor.map if executor else map)(kind.measure, *zip(*jobs, strict=True))
+    return [point for points in track(results, len(jobs), "Sweeping") for point in points]
+
+
+def _check_time(kind: Kind) -> None:
+    if refusal := Budget(kind.fixed.n * kind.fixed.k).spend(kind.seconds):
         raise InputError(
             f"this sweep {refusal}; lower {option('steps')}, use fewer columns, or take a quicker "
             "solver or arithmetic"
         )
-    jobs = [(setting, seed) for setting in kind.settings() for seed in kind.plan.each_seed]
-    results = (executor.map if executor else map)(kind.measure, *zip(*jobs, strict=True))
-    return [point for points in track(results, len(jobs), "Sweeping") for point in points]

@@ -22,9 +22,7 @@ from ..models.table import read_fits
 from ..models.vectors import vector
 from ..report.audit import audit_blocks, versions_for
 from ..wording import count
-from .findings import Findings, as_json, findings, within_float64
-
-_MOST_EXTRA_COLUMNS = 200  # beyond the rows; each is a long equation that tells nothing
+from .findings import Findings, as_json, check_time, findings, within_float64
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -159,8 +157,7 @@ def _fits(fit: Any, given: Given, digits: int, errors: ArrayLike, exact: Any) ->
 
 
 def case_of(fit: Fit) -> Case:
-    design = fit.data.design
-    limits.check_dense(design.rows, design.k)
+    check_time(fit.data, per_cube=9e-9)
     if max(abs(fit.w).fractions()) > sys.float_info.max:
         raise InputError("a coefficient is beyond the range of float64")
     return Case(fit, Profile(fit.data))
@@ -190,8 +187,8 @@ def audited(case: Case) -> Audit:
         raise InputError(f"{name} must be at least {ENOUGH} for an audit, to tell its causes apart")
     found, errors, versions = diagnosis(case), _errors(case), versions_for(case.fit.library)
     lam = found.cause.effective_lam
-    is_very_wide = case.design.k > case.design.rows + _MOST_EXTRA_COLUMNS
-    dependencies = [] if is_very_wide else case.profile.dependencies
+    # Each column beyond the rows is a long equation that tells nothing.
+    dependencies = [] if case.design.is_very_wide else case.profile.dependencies
     attributes: dict[str, Any] = findings(case.profile, case.truth, dependencies) | {
         "digits": case.digits,
         "coefficient_digits": case.yardstick.each(case.w),
@@ -217,7 +214,7 @@ def audited(case: Case) -> Audit:
         f"Audit of a fit to {case.fit.data.title}",
         audit_blocks(case, found, errors, versions),
     )
-    return Audit(**attributes, _report=Document(title, blocks, data, records))
+    return Audit(**attributes, _page=Document(title, blocks, data, records))
 
 
 def _by_name(case: Case) -> dict[str, float | None]:

@@ -17,7 +17,7 @@ from ..data.dataset import Dataset
 from ..report.comparison import comparison_blocks
 from ..solvers.arithmetic import named
 from ..solvers.table import Given, check_cost, chosen
-from .findings import Findings, Stored, as_json, findings, within_float64
+from .findings import Findings, Stored, as_json, check_time, findings, within_float64
 from .reference import numbers_of
 
 
@@ -73,7 +73,7 @@ def comparison(data: Dataset, arithmetics: Iterable[str] = (), solvers: Given = 
     profile, design = Profile(data), data.design
     methods = chosen(solvers, data.penalty)
     formats = list(dict.fromkeys(map(named, list(arithmetics) or ["float64"])))
-    limits.check_dense(design.rows, design.k)
+    check_time(data, per_cube=1e-9)
     for a in formats:
         check_cost(design.rows, design.k, a)
     answer, stored = profile.answer, profile.stored
@@ -93,4 +93,4 @@ def comparison(data: Dataset, arithmetics: Iterable[str] = (), solvers: Given = 
         f"How many digits survive: {data.title}",
         comparison_blocks(profile, scored, mpmath),
     )
-    return Comparison(**attributes, _report=Document(title, blocks, json, records))
+    return Comparison(**attributes, _page=Document(title, blocks, json, records))

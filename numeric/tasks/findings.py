@@ -7,22 +7,24 @@ from typing import Any
 
 import mpmath
 
-from derive.document.blocks import Document
-from derive.document.output import Shown
 from derive.errors import InputError
 
+from .. import limits
 from ..analysis.dependencies import Dependency
 from ..analysis.profile import Profile
+from ..budget import Budget
+from ..data.dataset import Dataset
 from ..exact.rounding import WIDE, scientific, wide
 from ..penalties import Answer
 from ..solvers.arithmetic import Breakdown
+from .plotted import Paged
 from .reference import Mpf, numbers_of
 
 _KAPPA_DIGITS = 8
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Findings(Shown):
+class Findings(Paged):
     """The attributes are the keys of the JSON, with mpmath numbers where that has them as text."""
 
     columns: list[str]
@@ -39,10 +41,23 @@ class Findings(Shown):
     r_squared: Mpf | None
     notes: list[str]
     warnings: list[str]
-    _report: Document
 
-    def _document(self) -> Document:
-        return self._report
+
+def check_time(data: Dataset, per_cube: float) -> None:
+    """Refuse few rows of very many columns, whose k × k matrices cost far more than their cells.
+
+    The task takes an estimated `per_cube`·k³ seconds in float64. Ridge adds an inverse for κ, and
+    with weights the Gram matrix is formed in full, as Python's integers.
+    """
+    n, k = data.design.rows, data.design.k
+    limits.check_dense(n, k)
+    seconds = (per_cube + (1.2e-8 if data.penalty.shift else 0)) * k**3
+    seconds += 0 if data.design.weights is None else 20_000 * per_cube * k**2
+    if refusal := Budget(n * k).spend(seconds):
+        raise InputError(
+            f"X has {k:,} columns for its {n:,} rows, so this {refusal}; use fewer columns, or "
+            "numeric.reference for the answer alone"
+        )
 
 
 def findings(profile: Profile, answer: Answer, dependencies: list[Dependency]) -> dict[str, Any]:

@@ -118,7 +118,6 @@ def test_the_worst_problem_is_saved_and_runs_again(run):
         ("qr --arithmetic float16", "float64 or float32"),
         ("qr --rows 5", "--rows"),
         ("qr --rows 500 --columns 300", "limits"),
-        ("descent", "seconds"),
         ("qr --save-worst mine.py", "csv"),
         ("qr --save-worst a.csv -o a.csv", "same file"),
         ("householders", "FILE.py:FUNCTION"),

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import numeric
-from numeric.experiments.sweeping import planned
 
 
 def slope(points, solver, x, logarithm=np.log10):
@@ -109,8 +108,6 @@ def test_the_csv_has_a_row_for_each_point_with_its_origin(run):
         ("condition --start nan", "not finite"),
         ("condition --steps 1000000", "steps"),
         ("precision --rows 5000 --columns 100", "limit"),
-        ("condition --solver descent", "seconds"),
-        ("condition --solver descent --steps 3000", "seconds"),
         ("ridge wide --steps 9000", "seconds"),
         ("condition --arithmetic bits:2000", "too small"),
         ("condition --format png", "needs a file"),
@@ -123,17 +120,14 @@ def test_a_bad_sweep_is_refused(run, options, word):
     assert word in done.err
 
 
-def test_many_plain_problems_are_not_refused():
-    kind = planned("condition", steps=100, seeds=100)
-    assert kind.seconds > 60 and kind.budget().spend(kind.seconds) is None
-
-
-def test_an_executor_lifts_the_limit_on_time(monkeypatch):
+def test_only_given_data_without_an_executor_have_a_limit_on_time(monkeypatch):
     monkeypatch.setattr("numeric.budget._SECONDS", 0)
+    given = {"X": [[1, 2], [3, 5], [1, 1]], "y": [1, 2, 4], "steps": 3}
     with pytest.raises(numeric.InputError, match="seconds"):
-        numeric.sweep("residual", steps=1, seeds=1)
+        numeric.sweep("ridge", **given)
     with ThreadPoolExecutor() as pool:
-        assert numeric.sweep("residual", steps=1, seeds=1, executor=pool).points
+        assert numeric.sweep("ridge", **given, executor=pool).points
+    assert numeric.sweep("residual", steps=1, seeds=1).points
 
 
 def test_an_error_in_python_names_the_argument():

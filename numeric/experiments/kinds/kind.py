@@ -11,7 +11,6 @@ import numpy as np
 from derive.document.blocks import Block, Figure, Plot, Series, Table
 from derive.errors import InputError
 
-from ...budget import Budget
 from ...data.gallery import graded
 from ...design import Design
 from ...exact.rounding import scientific, short
@@ -19,7 +18,7 @@ from ...penalties import Ridge, of_strength
 from ...solvers.arithmetic import Arithmetic, named, with_bits
 from ...solvers.table import Theory
 from ...wording import with_and
-from ..cost import plain_seconds, seconds_of_trial
+from ..cost import seconds_of_trial
 from ..plans import Plan
 from ..points import Measure, Point, Points, Setting, by_method, by_setting, kappa, median, medians
 from ..points import error as error_of
@@ -76,20 +75,12 @@ class Kind(ABC):
         """Settings that cost what `settings` do, and take no time to work out."""
         return self.settings()
 
-    def _trials(self) -> list[tuple[Setting, Arithmetic]]:
-        each = [(s, a) for s in self.workload() for a in self.arithmetics(s)]
-        return each * len(self.plan.each_seed)
-
     @property
     def seconds(self) -> float:
         """An estimate for the whole sweep."""
-        return sum(seconds_of_trial(s, a, self.plan.solvers) for s, a in self._trials())
-
-    def budget(self) -> Budget:
-        """Given data get the time for their size, however many points are asked for."""
-        largest = max(s.n * s.k for s in self.workload())
-        generated = self._trials() if self.plan.data is None else []
-        return Budget(largest, sum(plain_seconds(s, len(self.plan.solvers)) for s, _ in generated))
+        trials = [(s, a) for s in self.workload() for a in self.arithmetics(s)]
+        each_seed = sum(seconds_of_trial(s, a, self.plan.solvers) for s, a in trials)
+        return each_seed * len(self.plan.each_seed)
 
     @property
     def span(self) -> tuple[float, float]:
