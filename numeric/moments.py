@@ -31,6 +31,11 @@ class Moments:
         """[X y], if it is so wide that it is kept in place of its Gram matrix."""
         return self.gram.Z if isinstance(self.gram, Factored) else None
 
+    @property
+    def cells(self) -> int:
+        """About those of X. Weights hide the number of rows, so it is taken to be k at least."""
+        return self.k * (max(int(self.n), self.k) if self.rows is None else len(self.rows))
+
     @cached_property
     def XtX(self) -> Exact:
         return self.gram.part(range(self.k))

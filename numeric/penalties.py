@@ -14,6 +14,7 @@ import numpy as np
 from derive.errors import InputError
 
 from . import limits
+from .budget import Budget
 from .design import Design
 from .exact.factored import is_wide
 from .exact.lasso import lasso
@@ -204,7 +205,8 @@ class Lasso(Penalty):
 
     def minimize(self, moments: Moments, digits: int = WORKING_DIGITS) -> tuple[Exact, bool]:
         if not moments.intercept:
-            return lasso(self.matrix(moments), moments.Xty, moments.n * self.lam / 2)
+            threshold, budget = moments.n * self.lam / 2, Budget(moments.cells)
+            return lasso(self.matrix(moments), moments.Xty, threshold, budget)
         # The free intercept is ȳ − x̄ᵀw. Putting that in centers the columns and y.
         w, unique = self.minimize(moments.centered().only(range(1, moments.k)))
         means = moments.gram[0] * (1 / moments.n)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .gram import gram
+from .integers import square
 from .rational import Array, Exact, Index, from_fractions, identity
 from .rounding import fraction, rounded
 
@@ -22,7 +22,11 @@ def is_wide(rows: int, columns: int) -> bool:
 
 def gram_of(Z: Exact) -> Exact:
     """ZᵀZ, in the form that suits its shape."""
-    return Factored(Z, Exact(np.zeros(Z.shape[1], object))) if is_wide(*Z.shape) else gram([Z])
+    return Factored(Z, Exact(np.zeros(Z.shape[1], object))) if is_wide(*Z.shape) else _in_full(Z)
+
+
+def _in_full(Z: Exact) -> Exact:
+    return Exact(square(Z.numerators), Z.denominator**2).reduced()
 
 
 class Factored(Exact):
@@ -33,7 +37,7 @@ class Factored(Exact):
 
     @cached_property
     def _formed(self) -> Exact:
-        return gram([self.Z]).plus_diagonal(self.d)
+        return _in_full(self.Z).plus_diagonal(self.d)
 
     @property
     def numerators(self) -> Array:  # type: ignore[override]

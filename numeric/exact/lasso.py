@@ -11,9 +11,12 @@ from fractions import Fraction
 
 import numpy as np
 
+from derive.errors import InputError
 from derive.progress import progress
 
-from .linear import null_space, solve
+from ..budget import Budget
+from .integers import bit_length
+from .linear import elimination_seconds, null_space, solve
 from .rational import Array, Exact, exact, from_fractions
 
 Signs = dict[int, int]  # of the weights that are free to move; the others are zero
@@ -21,17 +24,19 @@ Signs = dict[int, int]  # of the weights that are free to move; the others are z
 _MOST_BREAKPOINTS = 2000
 
 
-def lasso(G: Exact, c: Exact, t: Fraction) -> tuple[Exact, bool]:
+def lasso(G: Exact, c: Exact, t: Fraction, budget: Budget) -> tuple[Exact, bool]:
     """A minimizer for a positive semidefinite G and t > 0, and whether it is certainly unique.
 
     All minimizers have the same pull, so they use only the columns where its size is t. If those
     are independent, there is one (Tibshirani, "The lasso problem and uniqueness").
+
+    The number of passes is not known before. Raises InputError once they outrun the `budget`.
     """
     w = exact(_guess(G, c, t))
     signs = {j: 1 if entry > 0 else -1 for j, entry in enumerate(w.numerators) if entry}
     with progress("Exact Lasso"):
         while True:
-            w, signs = _lowest_with_signs(G, c, t, w, signs)
+            w, signs = _lowest_with_signs(G, c, t, w, signs, budget)
             pull = c - G @ w
             excess = (abs(pull) - from_fractions([t])).numerators
             j = int(np.argmax(excess))
@@ -42,7 +47,7 @@ def lasso(G: Exact, c: Exact, t: Fraction) -> tuple[Exact, bool]:
 
 
 def _lowest_with_signs(
-    G: Exact, c: Exact, t: Fraction, w: Exact, signs: Signs
+    G: Exact, c: Exact, t: Fraction, w: Exact, signs: Signs, budget: Budget
 ) -> tuple[Exact, Signs]:
     """Move toward the minimum for these signs, dropping each weight that reaches zero.
 
@@ -50,11 +55,13 @@ def _lowest_with_signs(
     """
     while signs:
         active, s = list(signs), from_fractions(signs.values())
-        N = null_space(G.part(active))
+        A = G.part(active)
+        _pay_for(A, budget)
+        N = null_space(A)
         if N.shape[1]:  # Along a dependency the fit stays, so only the penalty counts.
             move, steps = N[:, 0] * (-1 if (s @ N[:, 0]).value() > 0 else 1), []
         else:
-            move, steps = solve(G.part(active), c[active] - s * t) - w[active], [Fraction(1)]
+            move, steps = solve(A, c[active] - s * t) - w[active], [Fraction(1)]
         to_zero = {
             j: Fraction(-w.numerators[j] * move.denominator, d * w.denominator)
             for j, d in zip(active, move.numerators, strict=True)
@@ -68,6 +75,16 @@ def _lowest_with_signs(
             break
         signs = {j: sign for j, sign in signs.items() if to_zero.get(j) != step}
     return w, signs
+
+
+def _pay_for(A: Exact, budget: Budget) -> None:
+    """A report finds the minimizer about three times, so each solve counts as three."""
+    seconds = min(elimination_seconds(len(A), 1, bit_length(A.numerators)), len(A) ** 2 * 4e-5)
+    if budget.spend(3 * seconds):
+        raise InputError(
+            f"the search for the exact Lasso answer could take over {budget.limit:,} seconds, the "
+            "limit for input of this size; raise λ, or use fewer columns"
+        )
 
 
 def _overshoots(weight: Exact, numerator: int, denominator: int) -> bool:
@@ -85,9 +102,10 @@ def _guess(G: Exact, c: Exact, t: Fraction) -> Array:
     with contextlib.suppress(OverflowError, np.linalg.LinAlgError), np.errstate(all="ignore"):
         b = c.floats()
         j, level = int(np.argmax(abs(b))), abs(b).max()
+        end = max(float(t), 1e-13 * level)  # Below that, round-off decides which weight joins.
         columns: dict[int, Array] = {}
         for _ in range(_MOST_BREAKPOINTS):
-            if not level > float(t):
+            if not level > end:
                 break
             if columns.pop(j, None) is None:
                 columns[j] = G[j].floats()
@@ -96,7 +114,7 @@ def _guess(G: Exact, c: Exact, t: Fraction) -> Array:
             direction = np.linalg.solve(A[active], np.sign(pull[active]))
             falls = _falls_to_joining(level, pull, A @ direction)
             falls[active] = np.where(w[active] * direction < 0, -w[active] / direction, np.inf)
-            fall = min(falls[j := int(np.argmin(falls))], level - float(t))
+            fall = min(falls[j := int(np.argmin(falls))], level - end)
             w[active] += fall * direction
             level = level - fall if fall == falls[j] else 0
     return np.where(np.isfinite(w), w, 0)

@@ -111,14 +111,14 @@ def solve(A: Exact, B: Exact) -> Exact:
     if columns.shape[1] > 2 * k:
         return solve(A, identity(k)).reduced() @ B
     bits = max(integers.bit_length(A.numerators), integers.bit_length(columns))
-    if _elimination_seconds(k, columns.shape[1], bits) <= _INSTANT:
+    if elimination_seconds(k, columns.shape[1], bits) <= _INSTANT:
         X = _eliminated(A.numerators, columns)
     else:
         X = _without_common_factors(A.numerators, columns)
     return Exact(X.numerators.reshape(B.shape) * A.denominator, X.denominator * B.denominator)
 
 
-def _elimination_seconds(k: int, columns: int, bits: int) -> float:
+def elimination_seconds(k: int, columns: int, bits: int) -> float:
     """An estimate. By Cramer's rule the solution has numbers k times as long as those of A."""
     return (k * bits / 64) * k**2 * (columns + 1) * (bits / 64 + 1) * 2e-8
 
@@ -129,7 +129,7 @@ def _without_common_factors(A: Integers, B: Integers) -> Exact:
     both = np.column_stack([A // factors, B])
     both //= np.array([[math.gcd(*row) or 1] for row in both], object)
     A, B = both[:, : len(A)], both[:, len(A) :]
-    is_brief = _elimination_seconds(len(A), B.shape[1], integers.bit_length(both)) <= _BRIEF
+    is_brief = elimination_seconds(len(A), B.shape[1], integers.bit_length(both)) <= _BRIEF
     X, multiple = _eliminated(A, B) if is_brief else lifted(A, B), math.lcm(*factors)
     return Exact(X.numerators * (multiple // factors)[:, None], X.denominator * multiple)
 

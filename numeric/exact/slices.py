@@ -33,7 +33,7 @@ def float_gram(Zt: Array, weighted: bool) -> tuple[Exact, Array]:
         put_off = []
         for block in _blocks(Zt):
             z, unfinished = sliced(block, scales, depth)
-            rows = unfinished.any(axis=0).nonzero()[0]
+            rows = np.nonzero(unfinished.any(axis=0))[0]
             z[:, :, rows] = 0
             _add_from_the_top(total, limb_gram(z, weighted))
             put_off.append(block[:, rows])

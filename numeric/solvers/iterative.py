@@ -89,7 +89,8 @@ def coordinate(s: System) -> Array:
         for j in turn:
             # The columns of the other zeros add nothing, and a wide X has thousands of them.
             S = np.flatnonzero((w[:, 0] != 0) | (places == j))
-            part = {"XtX": XtX[S[:, None], S], "Xty": Xty[S], "k": len(S)}
+            S = S if 4 * len(S) < k else places  # Picking many out costs more than it saves.
+            part = {"XtX": XtX if S is places else XtX[S[:, None], S], "Xty": Xty[S], "k": len(S)}
             w[j] = update(values | part | {"w": w[S], "e_j": units[S, j : j + 1]})[0]
         waited = 0 if everyone else waited + len(turn)
         settled = (abs(w - before) <= abs(w) * s.a.number(2 * s.a.u)).all()

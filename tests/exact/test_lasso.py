@@ -11,6 +11,7 @@ from sklearn.linear_model import Lasso
 
 import numeric
 import oracle
+from numeric.budget import Budget
 from numeric.data.arrays import from_arrays, penalty_of
 from numeric.exact import lasso
 from numeric.exact.linear import solve
@@ -69,7 +70,7 @@ def test_any_start_leads_to_the_minimizer_and_the_path_needs_one_pass(monkeypatc
         monkeypatch.setattr(lasso, "_guess", lambda *_: rng.normal(size=14) * (start != "zero"))
     monkeypatch.setattr(lasso, "solve", lambda *system: passes.append(1) or solve(*system))
 
-    w, unique = lasso.lasso(exact(X).T @ exact(X), exact(X).T @ exact(y), 3 * lam)
+    w, unique = lasso.lasso(exact(X).T @ exact(X), exact(X).T @ exact(y), 3 * lam, Budget(X.size))
 
     assert unique and is_optimal(np.array(w.fractions()), X, oracle.fractions(y), lam, False)
     assert (len(passes) == 1) == (start == "the path")
@@ -81,9 +82,16 @@ def test_weights_that_start_with_the_wrong_sign_are_dropped_on_the_way(monkeypat
     X, y = rng.integers(-5, 6, (8, 4)), rng.integers(-5, 6, 8)
     monkeypatch.setattr(lasso, "_guess", lambda *_: rng.normal(size=4))
 
-    w, _ = lasso.lasso(exact(X.T @ X), exact(X.T @ y), 4 * lam)
+    w, _ = lasso.lasso(exact(X.T @ X), exact(X.T @ y), 4 * lam, Budget(X.size))
 
     assert is_optimal(np.array(w.fractions()), X, oracle.fractions(y), lam, False)
+
+
+def test_a_search_that_outruns_its_time_is_refused():
+    budget = Budget(6)
+    assert budget.spend(budget.limit) is None
+    with pytest.raises(numeric.InputError, match="raise λ"):
+        lasso.lasso(exact([[2, 1], [1, 2]]), exact([5, 7]), Fraction(1), budget)
 
 
 def test_equal_columns_make_the_lasso_not_unique():

@@ -20,7 +20,7 @@ LAYERS = """
     derive.marking derive.catalog derive.api derive
     derive.console derive.cli
 
-    numeric.limits numeric.wording numeric.exact numeric.budget
+    numeric.limits numeric.wording numeric.budget numeric.exact
     numeric.moments numeric.design numeric.penalties
     numeric.data numeric.solvers numeric.analysis numeric.models numeric.causes
     numeric.experiments numeric.formulas numeric.report numeric.tasks numeric.lesson
