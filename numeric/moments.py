@@ -38,7 +38,7 @@ class Moments:
 
     @cached_property
     def XtX(self) -> Exact:
-        return self.gram.part(range(self.k))
+        return self.gram[:-1, :-1]
 
     @cached_property
     def Xty(self) -> Exact:

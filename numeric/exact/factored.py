@@ -53,6 +53,9 @@ class Factored(Exact):
 
     def __getitem__(self, index: Index) -> Exact:
         places = np.arange(len(self))
+        match index:
+            case (slice() as rows, slice() as columns) if rows == columns:
+                return self.part(places[rows].tolist())
         i, j = (grid[index] for grid in np.broadcast_arrays(places[:, None], places))
         sums = (self.Z.numerators[:, i] * self.Z.numerators[:, j]).sum(axis=0)
         entries = Exact(np.asarray(sums, object), self.Z.denominator**2)

@@ -11,6 +11,7 @@ from .limbs import Integers
 from .rational import Exact, identity, symmetric, upper_triangle
 
 _INSTANT, _BRIEF = 0.01, 2.5  # seconds; FLINT hears no Ctrl-C, so it gets only brief work
+_PRIME_BITS = 26  # A sum of 2¹¹ products of residues stays within int64.
 _KEPT_IN_FLINT = 48  # unknowns; the solve that follows needs such a matrix there too
 
 
@@ -21,7 +22,7 @@ def null_space(A: Exact) -> Exact:
     guesses which those are. Columns that are independent modulo a prime are independent, and the
     dependence of the others is confirmed exactly. Only finitely many primes guess wrong.
     """
-    guesses = (_pivots(_modulo(A, p)) for p in primes(bits=30))
+    guesses = (_symmetric_pivots(A, p) for p in primes(_PRIME_BITS))
     bases = (_dependencies(A.numerators, pivots) for pivots in guesses)
     return Exact(next(N for N in bases if N is not None))
 
@@ -33,7 +34,7 @@ def null_space_of_rows(Z: Exact) -> Exact:
     rows, B has every other column as their combination, so only the order is left to confirm.
     """
     B = Z.numerators[independent(null_space(Z @ Z.T))]
-    guesses = (_pivots(modular(B % p, p)) for p in primes(bits=30))
+    guesses = (_pivots(modular(B % p, p)) for p in primes(_PRIME_BITS))
     bases = (
         _null_vectors(_shares(B, pivots), pivots) for pivots in guesses if len(pivots) == len(B)
     )
@@ -46,10 +47,23 @@ def independent(N: Exact) -> list[int]:
     return [j for j in range(len(N)) if j not in made]
 
 
-def _modulo(A: Exact, p: int) -> nmod_mat:
-    if len(A) <= _KEPT_IN_FLINT:
-        return nmod_mat(A.symmetric_in_flint, p)
-    return modular(symmetric((A.numerators[upper_triangle(len(A))] % p).astype(int)), p)
+def _symmetric_pivots(A: Exact, p: int) -> list[int]:
+    """By A = UᵀD⁻¹U modulo p, passing over each zero pivot. For at most 2¹¹ columns.
+
+    Over the rationals, a semidefinite A has a zero pivot just where a column is made of earlier
+    ones. Handing a large A to FLINT would take longer than all of this.
+    """
+    if (k := len(A)) <= _KEPT_IN_FLINT:
+        return _pivots(nmod_mat(A.symmetric_in_flint, p))
+    residues = symmetric((A.numerators[upper_triangle(k)] % p).astype(np.int64))
+    Ut, reciprocals, pivots = np.zeros((k, k), np.int64), np.zeros(k, np.int64), list[int]()
+    for j in range(k):
+        m = len(pivots)
+        row = (residues[j, j:] - Ut[j:, :m] @ (Ut[j, :m] * reciprocals[:m] % p)) % p
+        if row[0]:
+            Ut[j:, m], reciprocals[m] = row, pow(int(row[0]), -1, p)
+            pivots.append(j)
+    return pivots
 
 
 def _pivots(A: nmod_mat) -> list[int]:

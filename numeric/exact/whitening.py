@@ -31,7 +31,7 @@ _PANEL = 128  # columns of T that are multiplied at once
 class Whitened:
     """B = PᵀAP·`denominator`, where P is the product of the integer `factors`.
 
-    A factor that is a vector stands for a diagonal matrix. No eigenvalue of B/2^`bits` is below
+    A factor is the limbs of a matrix, or a vector that stands for a diagonal one. No eigenvalue of B/2^`bits` is below
     `floor`: that is a bound. `F` is that quotient in float64, and `times_B` multiplies exactly.
     """
 
@@ -52,11 +52,11 @@ class Whitened:
         """A⁻¹b to about this many bits, and a bound on the error of each entry.
 
         A⁻¹b = PB⁻¹c for c = Pᵀb. If each entry of u is within ρ of B⁻¹c, then Pu is within
-        |P|·(ρ, …, ρ) of the answer.
+        |P|·(ρ, …, ρ) of the answer. Taking the size of each limb only makes |P| larger.
         """
         c = b.numerators
         for factor in self.factors:
-            c = _times(factor.T, c)
+            c = _times(factor if factor.ndim == 1 else factor.swapaxes(1, 2), c)
         # u is made of integers, so c is scaled up until those have the bits that are wanted.
         lost_bits = math.ceil(-math.log2(self.floor))
         scaling = max(bits + self.bits - bit_length(c), 0) + 2 * lost_bits
@@ -108,8 +108,8 @@ def whitened(A: Exact, floor: float = 0.0) -> Whitened:
                 bits = 2 * int(exponents.max())
                 return Whitened(factors, A.denominator, _multiplier(B, scales), F, bits, floor)
             _check_cost(k, len(B), rounds := rounds + 1)
-            factors.append(T := _inverse_root(F))
-            scaled_T = limbs.times(_limbs_of(T), limbs.split(scales)[:, :, None])
+            factors.append(T := _limbs_of(_inverse_root(F)))
+            scaled_T = limbs.times(T, limbs.split(scales)[:, :, None])
             B = _congruence(B, limbs.trimmed(scaled_T))
 
 
@@ -125,7 +125,8 @@ def is_proved_above(F: Array, floor: float) -> bool:
     if (R := _cholesky(shifted)) is None or not abs(R).max() < 2:
         return False
     columns = _limbs_of(np.rint(R.T * 2.0**_R_BITS).astype(np.int64))
-    RtR = _floats(limbs.carried(limbs.dots(columns, columns)), np.array(2 * _R_BITS))
+    # The top level is exact in float64 and the others add up to under 1, so no carry is needed.
+    RtR = _floats(limbs.dots(columns, columns), np.array(2 * _R_BITS))
     rounding = k * 2.0**-49 + floor / 1024  # of F, of RᵀR, and of the sums here
     return bool(abs(shifted - RtR).sum(axis=1).max() + rounding <= floor)
 
@@ -204,7 +205,7 @@ def _times(factor: Array, V: Integers) -> Integers:
     if factor.ndim == 1:
         return (factor * V.T).T
     columns = limbs.split(V.reshape(len(V), -1).T)
-    return limbs.joined(limbs.dots(_limbs_of(factor), columns)).reshape(V.shape)
+    return limbs.joined(limbs.dots(factor, columns)).reshape(V.shape)
 
 
 def _check_cost(k: int, count: int, rounds: int) -> None:

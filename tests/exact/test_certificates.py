@@ -120,9 +120,9 @@ def test_each_way_to_an_exact_solution_gives_it(monkeypatch, limits, columns):
 
 @settings(max_examples=100)
 @given(
-    arrays(int, (3, 5), elements=st.sampled_from([0, 0, 1, -2, 3, 2**30 - 35]), fill=st.nothing())
+    arrays(int, (3, 5), elements=st.sampled_from([0, 0, 1, -2, 3, 2**26 - 5]), fill=st.nothing())
 )
-@example(np.array([[2**30 - 35, 1]]))  # Modulo the first prime, the second column comes first.
+@example(np.array([[2**26 - 5, 1]]))  # Modulo the first prime, the second column comes first.
 def test_a_null_vector_makes_each_dependent_column_of_earlier_ones(X):
     X = exact(X)
 

@@ -47,7 +47,7 @@ def test_any_finite_problem_has_fifty_right_digits_and_its_exact_rank(Z, lam, in
         [["0.1", "0.3"], ["0.2", "0.6"], ["0.7", "2.1"]],
         [[0, 1], [1, 0], [1, 0]],
         [[0, 0], [0, 0], [0, 0]],
-        [[2**30 - 35, 0], [0, 1], [0, 1]],
+        [[2**26 - 5, 0], [0, 1], [0, 1]],
     ],
     ids=["κ of 1e60", "subnormal", "int64", "huge integers", "dependent decimals", "zero pivot",
          "all zero", "singular modulo the prime"],

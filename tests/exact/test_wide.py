@@ -65,8 +65,8 @@ def test_each_use_of_the_rows_gives_what_the_whole_matrix_does(Z):
 
 @settings(max_examples=40)
 @given(_WIDE)
-@example(np.array([[2.0**30 - 35, 1, 1]]))  # The first prime hides the first column.
-@example(np.full((1, 3), 2.0**30 - 35))
+@example(np.array([[2.0**26 - 5, 1, 1]]))  # The first prime hides the first column.
+@example(np.full((1, 3), 2.0**26 - 5))
 def test_each_null_vector_makes_a_column_from_earlier_ones(Z):
     N, pivots = null_space_of_rows(exact(Z)).numerators, oracle.echelon(Z)[1]
 
