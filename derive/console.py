@@ -1,5 +1,6 @@
 """What the two commands share: output options, exit status, and errors without a traceback."""
 
+import atexit
 import contextlib
 import functools
 import gc
@@ -106,6 +107,7 @@ def run(group: click.Group, name: str) -> None:
     finally:
         for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
             _flush_or_discard(stream)
+        atexit.register(gc.freeze)  # Its last walk over all of SymPy would take half a second.
 
 
 def _status(group: click.Group, name: str) -> int | str | None:

@@ -59,7 +59,9 @@ def recipes(X: Array, order: Sequence[int], units: Array) -> Iterator[Recipe]:
     forms, place = list(_forms(order)), {j: i for i, j in enumerate(order)}
     ready = np.array([place[form.b] for form in forms])
     screened = X[:: len(X) // _SCREENED_ROWS + 1]
-    misfits = np.array([_misfits(form.terms(screened, means), screened) for form in forms])
+    Z = screened - screened.mean(axis=0)
+    Z /= np.linalg.norm(Z, axis=0)
+    misfits = np.array([_misfits(form.terms(screened, means), Z) for form in forms])
     for j in order:
         allowed = COMPUTED + min(units[j] / spreads[j], 1e-3)
         likely = np.flatnonzero((ready < place[j]) & (misfits[:, j] < 1e-6 + 2 * allowed))
@@ -77,13 +79,12 @@ def _forms(order: Sequence[int]) -> Iterator[Form]:
         yield from itertools.starmap(Form, itertools.combinations(order, 2))
 
 
-def _misfits(terms: Array, X: Array) -> Array:
-    """The sine of the angle between each centered column and the terms, to about 1e-8."""
+def _misfits(terms: Array, Z: Array) -> Array:
+    """The sine of the angle between the terms and each unit column of Z, to about 1e-8."""
     if not np.isfinite(terms).all():
-        return np.ones(X.shape[1])
-    Z = X - X.mean(axis=0)
+        return np.ones(Z.shape[1])
     projected = np.linalg.qr(terms)[0].T @ Z
-    return np.sqrt(abs(1 - (projected**2).sum(axis=0) / (Z**2).sum(axis=0)))
+    return np.sqrt(abs(1 - (projected**2).sum(axis=0)))
 
 
 def _fitted(X: Array, j: int, form: Form, means: Array) -> Recipe | None:

@@ -67,9 +67,10 @@ def read_table(data: bytes, title: str, how: Reading) -> Dataset:
     notes, lines = [*notes, *bracket_notes(grid, used)], grid.lines
     del grid  # The text is most of the memory.
     Z, writings = joined([column[:, None] for column in columns]), list(map(written, columns))
-    values = Z.floats()
+    X, y = Z[:, :-1], Z[:, -1:]
+    values = np.hstack([X.floats(), y.floats()])
     return Dataset(
-        Design(Z[:, :-1], Z[:, -1:], made.intercept, tuple(names), weights),
+        Design(X, y, made.intercept, tuple(names), weights),
         title,
         target,
         writings=writings,

@@ -69,6 +69,11 @@ class Decimals(Exact):
     def floats(self) -> Array:
         if self.significands.dtype == object or not self.shape or not self.signs.size:
             return super().floats()
+        return self._floats
+
+    @cached_property
+    def _floats(self) -> Array:
+        """A table is rounded once for all its uses, so they may not change the result."""
         rounded = np.empty(self.shape)
         step = max(_CELLS_IN_CACHE * len(self) // rounded.size, 1)
         for start in range(0, len(self), step):
@@ -78,6 +83,7 @@ class Decimals(Exact):
             if not certain.all():
                 nearest[~certain] = Exact.floats(block[~certain])
             rounded[start : start + step] = nearest
+        rounded.flags.writeable = False
         return rounded
 
 
