@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib.axes
 import matplotlib.axis
 import matplotlib.figure
+import matplotlib.ticker
 
 from .blocks import Figure, Plot
 
@@ -57,6 +58,8 @@ def _mark_only_powers(axis: matplotlib.axis.Axis) -> None:
     if axis.get_scale() == "log" and high / 100 > low:
         axis.minorticks_off()
         axis.set_major_formatter(lambda x, _: _as_power(x) if 0 < x < math.inf else "")
+    elif axis.get_scale() == "log" and high / 4 > low:  # Labels at 2, 3, 4 and 6 would collide.
+        axis.set_minor_locator(matplotlib.ticker.LogLocator(subs=(2, 5)))
 
 
 def _as_power(x: float) -> str:

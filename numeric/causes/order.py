@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from derive.progress import progress
+
 from . import convention, precision, refits, right, roundoff, squared, truncation, unexplained
 from .case import Case
 from .cause import Cause
@@ -49,7 +51,7 @@ class Diagnosis:
 
 
 def diagnosis(case: Case) -> Diagnosis:
-    with np.errstate(all="ignore"), warnings.catch_warnings():
+    with np.errstate(all="ignore"), warnings.catch_warnings(), progress("Seeking the cause"):
         warnings.simplefilter("ignore")  # The experiments fail on purpose, and say so.
         cause = next(_causes(case), None) or unexplained.Unexplained.experiment(case)
         return Diagnosis(cause, recommended(case, cause.remedies(case)))

@@ -31,8 +31,9 @@ _PANEL = 128  # columns of T that are multiplied at once
 class Whitened:
     """B = PᵀAP·`denominator`, where P is the product of the integer `factors`.
 
-    A factor is the limbs of a matrix, or a vector that stands for a diagonal one. No eigenvalue of B/2^`bits` is below
-    `floor`: that is a bound. `F` is that quotient in float64, and `times_B` multiplies exactly.
+    A factor is the limbs of a matrix, or a vector that stands for a diagonal one. No eigenvalue
+    of B/2^`bits` is below `floor`: that is a bound. `F` is that quotient in float64, and `times_B`
+    multiplies exactly.
     """
 
     factors: list[Array]

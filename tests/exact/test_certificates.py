@@ -1,6 +1,7 @@
 """Each way to solve, against Python's fractions: exact where it says so, and a bound elsewhere."""
 
 from fractions import Fraction
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -127,6 +128,8 @@ def test_a_null_vector_makes_each_dependent_column_of_earlier_ones(X):
     X = exact(X)
 
     N = linear.null_space(X.T @ X).numerators
+    with mock.patch.object(linear, "_KEPT_IN_FLINT", 0):  # the way for large matrices
+        assert np.array_equal(linear.null_space(X.T @ X).numerators, N)
 
     free = sorted(set(range(X.shape[1])) - set(oracle.echelon(X.numerators)[1]))
     assert not (X.numerators @ N).any()

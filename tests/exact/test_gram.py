@@ -132,6 +132,22 @@ def test_a_faulty_blas_is_noticed_and_not_used(monkeypatch, blas):
         assert (integers.product(A, A) == A @ A).all()
 
 
+def test_a_nan_in_place_of_every_zero_is_noticed(monkeypatch):
+    # As integers, the NaNs would cancel in pairs modulo 2⁶⁴.
+    monkeypatch.setattr(limbs, "_on_blas", lambda A, B: np.where(A @ B.T, A @ B.T, np.nan))
+    with pytest.warns(RuntimeWarning, match="BLAS"):
+        assert (gram([np.eye(400, 20)]).floats() == np.eye(20)).all()
+
+
+_LEVEL = st.sampled_from([2**63 - 1, -(2**63)]) | st.integers(-(2**63), 2**63 - 1)
+
+
+@given(st.lists(_LEVEL, min_size=1, max_size=40))
+def test_any_levels_join_to_their_integer(levels):
+    truth = sum(level << limbs.BITS * i for i, level in enumerate(levels))
+    assert limbs.joined(np.array(levels)[:, None]).tolist() == [truth]
+
+
 def weighted_truth(Z, c):
     return list((oracle.fractions(Z).T @ (oracle.fractions(Z) * oracle.fractions(c))).flat)
 

@@ -129,7 +129,7 @@ def test_a_long_matrix_loses_no_row_between_its_pieces():
     tall, target = rng.integers(1, 9, (600, 2)), rng.integers(1, 9, 600)
     found = numeric.roundoff("ols", {"X": tall, "y": target}, arithmetics="float32")
     exactly, stored = oracle.fractions(tall), tall.astype("f")
-    pseudoinverse = [oracle.solve(exactly.T @ exactly, row) for row in exactly]
+    pseudoinverse = oracle.solve(exactly.T @ exactly, exactly.T).T
 
     assert oracle.digits(found.reference["w"], oracle.least_squares(tall, target)) > 50
     P = factorizations.inverse(stored.T @ stored, FLOAT32) @ stored.T
