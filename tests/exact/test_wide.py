@@ -15,7 +15,7 @@ from numeric.design import Design
 from numeric.exact import inverse
 from numeric.exact.factored import Factored, gram_of
 from numeric.exact.least_squares import inverse_form
-from numeric.exact.linear import null_space_of_rows
+from numeric.exact.linear import null_space_of_rows, solve
 from numeric.exact.rational import exact, from_fractions
 from numeric.penalties import Ridge, of_strength
 
@@ -84,6 +84,17 @@ def test_woodburys_identity_has_twelve_digits_however_much_cancels(Z, lam):
     assert (errors**2 <= np.outer(truth.diagonal(), truth.diagonal()) / 10**24).all()
     for g in exact(np.arange(len(A))), A.Z[0]:
         assert abs(inverse_form(A, g) / (values(g) @ truth @ values(g)) - 1) < 1e-8
+
+
+def test_the_inverse_form_asks_for_the_digits_that_cancel(monkeypatch):
+    def barely(A, b, digits):
+        return solve(A, b) * (1 + Fraction(1, 10**digits))
+
+    monkeypatch.setattr("numeric.exact.least_squares.weights", barely)
+    A, whole = with_ridge(np.arange(16.0).reshape(2, 8), 1e-60)
+    g = values(A.Z[0])
+
+    assert abs(inverse_form(A, A.Z[0]) / (g @ oracle.solve(whole, g)) - 1) < 1e-8
 
 
 @settings(max_examples=25)
