@@ -102,7 +102,7 @@ def _guess(G: Exact, c: Exact, t: Fraction) -> Array:
     with contextlib.suppress(OverflowError, np.linalg.LinAlgError), np.errstate(all="ignore"):
         b = c.floats()
         j, level = int(np.argmax(abs(b))), abs(b).max()
-        end = max(float(t), 1e-13 * level)  # Below that, round-off decides which weight joins.
+        end = max(float(t), _lost_pull(G, b))
         columns: dict[int, Array] = {}
         for _ in range(_MOST_BREAKPOINTS):
             if not level > end:
@@ -118,6 +118,13 @@ def _guess(G: Exact, c: Exact, t: Fraction) -> Array:
             w[active] += fall * direction
             level = level - fall if fall == falls[j] else 0
     return np.where(np.isfinite(w), w, 0)
+
+
+def _lost_pull(G: Exact, b: Array) -> float:
+    """Below this, round-off decides whether even the shortest column joins."""
+    lengths = np.sqrt(G.diagonal().floats())
+    used = lengths > 0
+    return 1e-13 * lengths[used].min() * (abs(b[used]) / lengths[used]).max() if used.any() else 0
 
 
 def _falls_to_joining(level: float, pull: Array, slope: Array) -> Array:

@@ -87,6 +87,14 @@ def test_weights_that_start_with_the_wrong_sign_are_dropped_on_the_way(monkeypat
     assert is_optimal(np.array(w.fractions()), X, oracle.fractions(y), lam, False)
 
 
+@pytest.mark.parametrize(("first", "t"), [(1e15, 0.01), (1, 1e-40)], ids=["long column", "tiny λ"])
+def test_the_path_goes_as_far_as_floats_can_follow_it(first, t):
+    rng = np.random.default_rng(0)
+    X, y = exact(rng.normal(size=(6, 60)) * [first, *[1] * 59]), exact(rng.normal(size=6))
+
+    assert np.count_nonzero(lasso._guess(X.T @ X, X.T @ y, Fraction(t))) == 6  # the rank
+
+
 def test_a_search_that_outruns_its_time_is_refused():
     budget = Budget(6)
     assert budget.spend(budget.limit) is None
