@@ -6,8 +6,14 @@ input is refused on every machine.
 
 import math
 
+from derive.errors import InputError
+
 _SMALL = 10_000  # cells
 _SECONDS = 10  # for small input
+
+
+class TooCostly(InputError):
+    """Work that is refused for its estimated time alone."""
 
 
 class Budget:

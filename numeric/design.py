@@ -77,9 +77,11 @@ class Design:
     def moments(self) -> Moments:
         """They take one pass over the rows, and are formed once."""
         if self.weights is None and self.k <= limits.SMALLER_SIDE and is_wide(self.rows, self.k):
-            return Moments(gram_of(exact(self.data)), self.n, self.intercept)
-        constant = [self._ones] if self.intercept else []
-        return Moments(self._gram([*constant, self.features, self.target]), self.n, self.intercept)
+            G = gram_of(exact(self.data))
+        else:
+            constant = [self._ones] if self.intercept else []
+            G = self._gram([*constant, self.features, self.target])
+        return Moments(G, self.n, self.intercept, cells=self.rows * self.k)
 
     @property
     def XtX(self) -> Exact:

@@ -15,12 +15,14 @@ class Moments:
     """`gram` is [X y]ᵀC[X y] exactly, for the diagonal matrix C of weights, whose sum is `n`.
 
     With an `intercept`, the first column of X is all ones and is never penalized. Nothing here
-    reads the data again, so a model with other columns costs no pass over them.
+    reads the data again, so a model with other columns costs no pass over them. `cells` is the
+    size of the X that they came from, which decides how long work on them may take.
     """
 
     gram: Exact
     n: Fraction
     intercept: bool = False
+    cells: int = 0
 
     @property
     def k(self) -> int:
@@ -30,11 +32,6 @@ class Moments:
     def rows(self) -> Exact | None:
         """[X y], if it is so wide that it is kept in place of its Gram matrix."""
         return self.gram.Z if isinstance(self.gram, Factored) else None
-
-    @property
-    def cells(self) -> int:
-        """About those of X. Weights hide the number of rows, so it is taken to be k at least."""
-        return self.k * (max(int(self.n), self.k) if self.rows is None else len(self.rows))
 
     @cached_property
     def XtX(self) -> Exact:
@@ -59,7 +56,8 @@ class Moments:
 
     def only(self, kept: Sequence[int]) -> "Moments":
         """Of these columns of X, given in increasing order."""
-        return Moments(self.gram.part([*kept, self.k]), self.n, self.intercept and 0 in kept)
+        gram = self.gram.part([*kept, self.k])
+        return replace(self, gram=gram, intercept=self.intercept and 0 in kept)
 
     def scaled(self, factors: Sequence[Fraction]) -> "Moments":
         """With each column of [X y] multiplied by its factor. An intercept's must be 1."""

@@ -69,7 +69,8 @@ class Floats:
         Q is orthogonal, so R has the singular values and the least-squares solutions of the data.
         """
         m = self.design.k + 1
-        R, step = np.zeros((0, m)), max(_BLOCK, 4 * m)
+        # Zeros on top keep a small row from being a pivot. Under few rows they would fill up.
+        R, step = np.zeros((0 if self.design.is_very_wide else m, m)), max(_BLOCK, 4 * m)
         blocks = (self.block(slice(i, i + step)) for i in range(0, self.design.rows, step))
         for block in blocks:
             R = _triangle_of(R, block)

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..data.dataset import Dataset
 from ..design import Design
+from ..exact.factored import Factored
+from ..exact.inverse import inverse_diagonal
+from ..exact.rounding import root
 from ..penalties import Answer
 from ..solvers.arithmetic import FLOAT64
 from ..solvers.system import System, stored_in
@@ -53,7 +57,12 @@ class Profile:
 
     @cached_property
     def yardstick(self) -> Yardstick:
-        return yardstick(self.answer, self.conditioning, self.floats.constant)
+        spreads: list[Any] | None
+        if self.data.penalty.shift and isinstance(A := self.answer.A, Factored):
+            spreads = list(map(root, inverse_diagonal(A).fractions()))  # κ would take far longer.
+        else:
+            spreads = self.conditioning.spreads if self.conditioning else None
+        return yardstick(self.answer, spreads, self.floats.constant)
 
     @cached_property
     def settled(self) -> Settled | None:

@@ -59,16 +59,16 @@ class Yardstick:
         return min(self.each(w)) if self.answer.unique else fit_digits(w, self.answer)
 
 
-def yardstick(answer: Answer, found: Conditioning | None, constant: int | None) -> Yardstick:
+def yardstick(answer: Answer, spreads: list[Any] | None, constant: int | None) -> Yardstick:
     """A coefficient is a zero if rounding y could make it one.
 
-    Holding wⱼ at zero and refitting the rest moves the fit by |wⱼ| / √(A⁻¹)ⱼⱼ, its share. The size
-    of a zero is the largest other coefficient, or ‖y‖/‖xⱼ‖ if that is less, so that an error which
-    spoils the fit never passes because its column is long.
+    Holding wⱼ at zero and refitting the rest moves the fit by |wⱼ| / √(A⁻¹)ⱼⱼ, its share. Those
+    roots are the `spreads`. The size of a zero is the largest other coefficient, or ‖y‖/‖xⱼ‖ if
+    that is less, so that an error which spoils the fit never passes because its column is long.
     """
     w, y = abs(answer.w).fractions(), root(answer.design.yty)
     lengths = roots_of_diagonal(answer.A)
-    reaches = [1 / spread for spread in found.spreads] if found else lengths
+    reaches = [1 / spread for spread in spreads] if spreads else lengths
 
     def is_zero(j: int) -> bool:
         is_centered = j == constant and wide(w[j]) * lengths[j] <= _LOST_CONSTANT * y

@@ -24,6 +24,11 @@ class Cause(ABC):
     def experiment(cls, case: Case) -> "Cause | None":
         """The cause with its measurements, or None if the experiment speaks against it."""
 
+    @classmethod
+    def seconds(cls, case: Case) -> float:
+        """An estimate for the experiment, if it can take long on few rows of many columns."""
+        return 0
+
     @property
     @abstractmethod
     def summary(self) -> str:

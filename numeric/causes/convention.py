@@ -34,6 +34,10 @@ class Convention(Cause):
     name, needs_formula = "convention", False
 
     @classmethod
+    def seconds(cls, case: Case) -> float:
+        return 0 if case.design.weights is None else 1.2e-4 * case.design.k**2
+
+    @classmethod
     def experiment(cls, case: Case) -> "Convention | None":
         """Of the candidates that agree about equally well, the one that assumes least is told."""
         matches: list[tuple[Convention, int]] = []

@@ -49,6 +49,10 @@ class NormalEquations(Cause):
     name = "squared-condition"
 
     @classmethod
+    def seconds(cls, case: Case) -> float:
+        return 1.5e-9 * case.design.k**3
+
+    @classmethod
     def experiment(cls, case: Case) -> "NormalEquations | None":
         if case.qr_digits is not None and case.qr_digits < case.digits + _LEAST_GAIN:
             return None
@@ -73,6 +77,10 @@ class LikeNormalEquations(Cause):
     backward: float
 
     name = "squared-condition"
+
+    @classmethod
+    def seconds(cls, case: Case) -> float:
+        return 3e-9 * case.design.k**3
 
     @classmethod
     def experiment(cls, case: Case) -> Cause | None:

@@ -40,6 +40,10 @@ class Truncation(Cause):
     name = "truncation"
 
     @classmethod
+    def seconds(cls, case: Case) -> float:
+        return (5e-9 if case.penalty.shift else 5e-10) * case.design.k**3
+
+    @classmethod
     def experiment(cls, case: Case) -> "Truncation | None":
         # An iteration finds the large singular values first, so stopping it looks like a cutoff.
         if Change.TOLERANCE in case.fit.variants:

@@ -7,7 +7,7 @@ input is refused on every machine.
 import math
 from collections.abc import Callable
 
-from derive.errors import InputError
+from ..budget import TooCostly
 
 GRAM_BITS = 150  # of an entry of the Gram matrix of ordinary floats or decimals
 
@@ -33,7 +33,7 @@ def check_cost(
     if share * seconds(bits) <= max(_ALWAYS_ALLOWED, _ALLOWED_PER_CELL * cells):
         return
     if share * seconds(bits) > _ALLOWED_SLOWDOWN * seconds(usual):
-        raise InputError(
+        raise TooCostly(
             f"{work} could take {seconds(bits):,.0f} seconds or more, past the limit for data of "
             f"this size, since it needs integers of {bits * math.log10(2):,.0f} digits; lower "
             "the degree, use fewer columns or digits, or remove extreme values"

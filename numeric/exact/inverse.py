@@ -14,8 +14,9 @@ _BITS = 56
 
 def estimated_inverse(A: Exact) -> Exact:
     """A⁻¹, with entry (i, j) right to about 13 digits of √(A⁻¹ᵢᵢ A⁻¹ⱼⱼ), whatever κ is."""
-    if isinstance(A, Factored) and (inverse := _by_woodbury(A)) is not None:
-        return inverse
+    if isinstance(A, Factored) and (S := _for_woodbury(A)) is not None:
+        E, ZE, _ = A.woodbury
+        return (ZE.T @ (S * -1)).plus_diagonal(E)
     for inverse, radii in ball_solutions(A, identity(len(A)), _BITS) if suits_balls(A) else ():
         diagonal = inverse.numerators.diagonal()
         if ((radii.numerators << _BITS) ** 2 <= np.outer(diagonal, diagonal)).all():
@@ -23,18 +24,26 @@ def estimated_inverse(A: Exact) -> Exact:
     return _by_whitening(A)
 
 
-def _by_woodbury(A: Factored) -> Exact | None:
-    """(ZᵀZ + D)⁻¹ = E − (ZE)ᵀ(I + ZEZᵀ)⁻¹ZE for E = D⁻¹, which solves with only Z's few rows.
+def inverse_diagonal(A: Factored) -> Exact:
+    """That of `estimated_inverse`, without its other k² entries."""
+    if (S := _for_woodbury(A)) is None:
+        return estimated_inverse(A).diagonal()
+    E, ZE, _ = A.woodbury
+    return E - ones(len(S)) @ (ZE * S)
+
+
+def _for_woodbury(A: Factored) -> Exact | None:
+    """The S = (I + ZEZᵀ)⁻¹ZE in (ZᵀZ + D)⁻¹ = E − (ZE)ᵀS, where E = D⁻¹. It has Z's few rows.
 
     The difference cancels, so the radii must be small beside 1/Aⱼⱼ, which is at most A⁻¹ⱼⱼ.
     """
-    E, ZE, C = A.woodbury
+    _, ZE, C = A.woodbury
     lengths = A.diagonal()
     for S, radii in ball_solutions(C, ZE, 2 * _BITS) if suits_balls(C) else ():
         # Entry (i, j) is off by at most aᵢbⱼ.
         a, b = ones(len(C)) @ abs(ZE), radii.max(0)
         if ((a * a * lengths).max(0) * (b * b * lengths).max(0)).value() <= 4.0**-_BITS:
-            return (ZE.T @ (S.reduced() * -1)).plus_diagonal(E)
+            return S.reduced()
     return None
 
 

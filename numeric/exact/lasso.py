@@ -11,10 +11,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from derive.errors import InputError
 from derive.progress import progress
 
-from ..budget import Budget
+from ..budget import Budget, TooCostly
 from .integers import bit_length
 from .linear import elimination_seconds, null_space, solve
 from .rational import Array, Exact, exact, from_fractions
@@ -30,7 +29,7 @@ def lasso(G: Exact, c: Exact, t: Fraction, budget: Budget) -> tuple[Exact, bool]
     All minimizers have the same pull, so they use only the columns where its size is t. If those
     are independent, there is one (Tibshirani, "The lasso problem and uniqueness").
 
-    The number of passes is not known before. Raises InputError once they outrun the `budget`.
+    The number of passes is not known before. Raises TooCostly once they outrun the `budget`.
     """
     w = exact(_guess(G, c, t))
     signs = {j: 1 if entry > 0 else -1 for j, entry in enumerate(w.numerators) if entry}
@@ -81,7 +80,7 @@ def _pay_for(A: Exact, budget: Budget) -> None:
     """A report finds the minimizer about three times, so each solve counts as three."""
     seconds = min(elimination_seconds(len(A), 1, bit_length(A.numerators)), len(A) ** 2 * 4e-5)
     if budget.spend(3 * seconds):
-        raise InputError(
+        raise TooCostly(
             f"the search for the exact Lasso answer could take over {budget.limit:,} seconds, the "
             "limit for input of this size; raise λ, or use fewer columns"
         )

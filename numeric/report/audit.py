@@ -34,7 +34,7 @@ def audit_blocks(
         *shared.not_unique(case.truth),
         *_coefficients(case),
         Heading(f"Cause: {found.cause.name}"),
-        Paragraph(found.cause.evidence),
+        Paragraph(found.evidence),
         *_remedies(found.remedies),
         *(_standard_errors(case, errors) if case.truth.unique else []),
         Heading("The data"),

@@ -22,7 +22,7 @@ from ..models.table import read_fits
 from ..models.vectors import vector
 from ..report.audit import audit_blocks, versions_for
 from ..wording import count
-from .findings import Findings, as_json, check_time, findings, within_float64
+from .findings import Findings, as_json, findings, time_left, within_float64
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -157,7 +157,7 @@ def _fits(fit: Any, given: Given, digits: int, errors: ArrayLike, exact: Any) ->
 
 
 def case_of(fit: Fit) -> Case:
-    check_time(fit.data, per_cube=9e-9)
+    time_left(fit.data, per_cube=0)
     if max(abs(fit.w).fractions()) > sys.float_info.max:
         raise InputError("a coefficient is beyond the range of float64")
     return Case(fit, Profile(fit.data))
@@ -185,7 +185,9 @@ def audited(case: Case) -> Audit:
     if case.fit.data.digits < ENOUGH:
         name = option("digits").removesuffix("=")
         raise InputError(f"{name} must be at least {ENOUGH} for an audit, to tell its causes apart")
-    found, errors, versions = diagnosis(case), _errors(case), versions_for(case.fit.library)
+    budget = time_left(case.fit.data, per_cube=5e-9 if case.penalty.shift else 5e-10)
+    found, errors = diagnosis(case, budget), _errors(case)
+    versions = versions_for(case.fit.library)
     lam = found.cause.effective_lam
     # Each column beyond the rows is a long equation that tells nothing.
     dependencies = [] if case.design.is_very_wide else case.profile.dependencies
@@ -196,7 +198,7 @@ def audited(case: Case) -> Audit:
         "roundoff_digits": case.roundoff_digits,
         "backward_error": case.backward if case.penalty.quadratic else None,
         "cause": found.cause.name,
-        "evidence": found.cause.evidence,
+        "evidence": found.evidence,
         "remedy": str(found.remedies[0]) if found.remedies else None,
         "fixed": _by_name(case),
         "standard_error_digits": errors and min(errors.digits),

@@ -17,7 +17,7 @@ from ..data.dataset import Dataset
 from ..report.comparison import comparison_blocks
 from ..solvers.arithmetic import named
 from ..solvers.table import Given, check_cost, chosen
-from .findings import Findings, Stored, as_json, check_time, findings, within_float64
+from .findings import Findings, Stored, as_json, findings, time_left, within_float64
 from .reference import numbers_of
 
 
@@ -73,7 +73,7 @@ def comparison(data: Dataset, arithmetics: Iterable[str] = (), solvers: Given = 
     profile, design = Profile(data), data.design
     methods = chosen(solvers, data.penalty)
     formats = list(dict.fromkeys(map(named, list(arithmetics) or ["float64"])))
-    check_time(data, per_cube=1e-9)
+    time_left(data, per_cube=1e-8 if data.penalty.shift else 1e-9)
     for a in formats:
         check_cost(design.rows, design.k, a)
     answer, stored = profile.answer, profile.stored

@@ -43,21 +43,21 @@ class Findings(Paged):
     warnings: list[str]
 
 
-def check_time(data: Dataset, per_cube: float) -> None:
-    """Refuse few rows of very many columns, whose k × k matrices cost far more than their cells.
+def time_left(data: Dataset, per_cube: float) -> Budget:
+    """After work on k × k matrices, at an estimated `per_cube`·k³ seconds.
 
-    The task takes an estimated `per_cube`·k³ seconds in float64. Ridge adds an inverse for κ, and
-    with weights the Gram matrix is formed in full, as Python's integers.
+    That refuses only few rows of very many columns. With weights, their Gram matrix is also
+    formed in full, as Python's integers.
     """
     n, k = data.design.rows, data.design.k
     limits.check_dense(n, k)
-    seconds = (per_cube + (1.2e-8 if data.penalty.shift else 0)) * k**3
-    seconds += 0 if data.design.weights is None else 20_000 * per_cube * k**2
-    if refusal := Budget(n * k).spend(seconds):
+    budget, forming = Budget(n * k), 0 if data.design.weights is None else 2e-5 * k**2
+    if refusal := budget.spend(per_cube * k**3 + forming):
         raise InputError(
             f"X has {k:,} columns for its {n:,} rows, so this {refusal}; use fewer columns, or "
             "numeric.reference for the answer alone"
         )
+    return budget
 
 
 def findings(profile: Profile, answer: Answer, dependencies: list[Dependency]) -> dict[str, Any]:

@@ -95,6 +95,12 @@ def test_the_path_goes_as_far_as_floats_can_follow_it(first, t):
     assert np.count_nonzero(lasso._guess(X.T @ X, X.T @ y, Fraction(t))) == 6  # the rank
 
 
+def test_the_scale_of_the_weights_does_not_change_the_answer():
+    X, y = [[1, 2], [2, 1], [3, 3]], [1, 2, 4]
+    huge = numeric.compare(X, y, lasso=0.1, weights=[2.0**530] * 3)
+    assert huge.reference == numeric.compare(X, y, lasso=0.1).reference
+
+
 def test_a_search_that_outruns_its_time_is_refused():
     budget = Budget(6)
     assert budget.spend(budget.limit) is None

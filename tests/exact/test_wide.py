@@ -11,6 +11,8 @@ from hypothesis.extra.numpy import arrays
 import numeric
 import oracle
 from numeric.analysis.conditioning import unit_diagonal
+from numeric.budget import TooCostly
+from numeric.causes.convention import Convention
 from numeric.design import Design
 from numeric.exact import inverse
 from numeric.exact.factored import Factored, gram_of
@@ -80,7 +82,9 @@ def test_woodburys_identity_has_twelve_digits_however_much_cancels(Z, lam):
     A, whole = with_ridge(Z, lam)
     truth = oracle.solve(whole, np.eye(len(A)))
 
-    errors = values(inverse._by_woodbury(A)) - truth
+    errors = values(inverse.estimated_inverse(A)) - truth
+    assert abs(values(inverse.inverse_diagonal(A)) / truth.diagonal() - 1).max() < 1e-12
+    assert "_formed" not in vars(A)
     assert (errors**2 <= np.outer(truth.diagonal(), truth.diagonal()) / 10**24).all()
     for g in exact(np.arange(len(A))), A.Z[0]:
         assert abs(inverse_form(A, g) / (values(g) @ truth @ values(g)) - 1) < 1e-8
@@ -127,7 +131,22 @@ def test_centering_and_scaling_are_those_of_the_columns(rows, target):
 def test_few_rows_of_very_many_columns_are_refused_with_an_estimate():
     X, y = np.eye(3, 1900), np.ones(3)
     with pytest.raises(numeric.InputError, match=r"1,900 columns .* about \d+ seconds"):
-        numeric.audit(np.ones(1900), X, y)
+        numeric.audit(np.ones(1900), X, y, lam=1)
     with pytest.raises(numeric.InputError, match="for the answer alone"):
         numeric.compare(X, y, lam=1)
-    assert numeric.reference(X, y, lam=1).coefficients[:4] == [0.25, 0.25, 0.25, 0]
+    numeric.assert_digits([0.25] * 3 + [0] * 1897, X, y, lam=1)
+
+
+@pytest.mark.parametrize("limit", ["none", "estimate", "on the way"])
+def test_an_audit_says_when_it_left_an_experiment_out(monkeypatch, limit):
+    def refuse(case):
+        raise TooCostly
+
+    if limit == "estimate":
+        monkeypatch.setattr(Convention, "seconds", lambda case: 99)
+    if limit == "on the way":
+        monkeypatch.setattr(Convention, "experiment", refuse)
+    found = numeric.audit([2 / 3], [[1], [1]], [0, 2], lam=1)
+
+    assert (found.cause == "convention") == (limit == "none")
+    assert ("not tried in full" in found.evidence) == (limit != "none")
