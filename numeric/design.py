@@ -118,7 +118,10 @@ class Design:
         return self.moments.squared_residual(w)
 
     def squared_fit(self, v: Exact) -> Fraction:
-        """‖Xv‖²."""
+        """‖Xv‖². With weights, the Gram matrix of a wide X does not keep its few rows."""
+        if self.weights is not None and is_wide(self.rows, self.k):
+            fit = exact(self.data[:, :-1]) @ v
+            return (fit @ (fit * exact(self.weights)[:, 0])).value()
         return (v @ self.XtX @ v).value()
 
     @cached_property

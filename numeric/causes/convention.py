@@ -35,7 +35,7 @@ class Convention(Cause):
 
     @classmethod
     def seconds(cls, case: Case) -> float:
-        return 0 if case.design.weights is None else 1.2e-4 * case.design.k**2
+        return 0 if case.design.weights is None else 1.6e-4 * case.design.k**2
 
     @classmethod
     def experiment(cls, case: Case) -> "Convention | None":

@@ -51,7 +51,7 @@ def time_left(data: Dataset, per_cube: float) -> Budget:
     """
     n, k = data.design.rows, data.design.k
     limits.check_dense(n, k)
-    budget, forming = Budget(n * k), 0 if data.design.weights is None else 2e-5 * k**2
+    budget, forming = Budget(n * k), 0 if data.design.weights is None else 2.5e-5 * k**2
     if refusal := budget.spend(per_cube * k**3 + forming):
         raise InputError(
             f"X has {k:,} columns for its {n:,} rows, so this {refusal}; use fewer columns, or "

@@ -1,5 +1,6 @@
 """Far more columns than rows: what comes from the few rows, against the whole Gram matrix."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -43,6 +44,8 @@ def test_the_length_of_a_fit_is_found_from_the_few_rows():
 
     assert design.squared_fit(v) == 12**2 + Fraction(31, 10) ** 2
     assert "_formed" not in vars(design.XtX) | vars(design.moments.gram)
+    weighted = replace(design, weights=np.array([[2], [0.5]]))
+    assert weighted.squared_fit(v) == 2 * 12**2 + Fraction(31, 10) ** 2 / 2
 
 
 @settings(max_examples=20)
