@@ -1,6 +1,8 @@
 """Reading a user's file, for both packages."""
 
 import codecs
+import io
+import math
 import os
 import sys
 from pathlib import Path
@@ -61,7 +63,10 @@ def encoding_of(data: bytes, encoding: str | None = None, cure: str = "save it a
 
     if encoding:
         try:
-            name, text = codecs.lookup(encoding).name, data.decode(encoding)
+            name, text = (
+                codecs.lookup(encoding).name,
+                io.TextIOWrapper(io.BytesIO(data), encoding).read(),
+            )
         except LookupError:
             raise InputError(
                 f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or cp1251"
@@ -69,7 +74,7 @@ def encoding_of(data: bytes, encoding: str | None = None, cure: str = "save it a
         except ValueError:
             name, text = encoding, None
     else:
-        matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
+        matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
         # They come best first, but bytes are hardly ever valid UTF-8 by chance.
         best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         name, text = (best.encoding, str(best)) if best else ("", None)

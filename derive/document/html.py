@@ -3,6 +3,7 @@
 import base64
 import functools
 import re
+from collections.abc import Callable
 from typing import Any
 
 import jinja2
@@ -11,7 +12,7 @@ from markupsafe import Markup
 
 from .blocks import Document, Figure, Plot, printable, spans
 
-MAX_DRAWN = 4000  # characters of LaTeX in one display. Drawing takes a second for each 3,000.
+_QUICK, _PER_PAGE = 200, 15_000  # units of `_effort`; 2,500 take about a second
 
 
 def render(document: Document, standalone: bool = True) -> str:
@@ -29,8 +30,31 @@ def render(document: Document, standalone: bool = True) -> str:
         "typeset": _typeset,
         "picture": _picture,
     }
-    environment.globals["MAX_DRAWN"] = MAX_DRAWN
+    environment.globals["is_drawn"] = _rationing()
     return environment.get_template("page.html").render(document=document, standalone=standalone)
+
+
+def _rationing() -> Callable[[str], bool]:
+    """Says whether to draw a display. The slow ones of a page share one allowance."""
+    left = _PER_PAGE
+
+    def is_drawn(latex: str) -> bool:
+        nonlocal left
+        effort = _effort(latex)
+        fits = _QUICK < effort <= left
+        left -= effort if fits else 0
+        return fits or effort <= _QUICK
+
+    return is_drawn
+
+
+def _effort(latex: str) -> int:
+    """ziamath lays out each group twice, so a sign costs double for each group around it."""
+    depth = effort = 0
+    for token in re.findall(r"\\[A-Za-z]+|\\.|\S", latex):
+        depth += (token in ("{", r"\left")) - (token in ("}", r"\right"))
+        effort += 2 ** max(depth, 0)
+    return effort
 
 
 @functools.lru_cache(maxsize=1024)

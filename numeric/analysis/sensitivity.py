@@ -9,6 +9,7 @@ import numpy as np
 
 from ..data.dataset import Dataset, Writing, shortest, writing_of
 from ..design import Design
+from ..exact.integers import bit_length
 from ..exact.rational import Array, Exact, exact
 from ..moments import Moments
 from .derived_columns import COMPUTED, recipes
@@ -16,6 +17,7 @@ from .rounding import Yardstick
 
 _SAMPLED_ROWS = 500  # at least, and under four times as many
 _FEW_CELLS, _FEW_COLUMNS = 5000, 24
+_SHORT = 2500  # bits in the Gram matrix; only extreme exponents and high degrees give more
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ def sensitivity(data: Dataset, yardstick: Yardstick) -> Sensitivity:
         return answer.penalty.minimize(_with_rows_moved(design, sample.design, moved, stretch))[0]
 
     is_small = design.rows * design.k <= _FEW_CELLS and design.k <= _FEW_COLUMNS
+    is_small &= bit_length(design.XtX.diagonal().numerators) <= _SHORT
     trials = sorted((trial() for _ in range(5 if is_small else 1)), key=yardstick.digits)
     median = trials[len(trials) // 2]
     worst = design.columns[int(np.argmin(yardstick.each(median)))] if answer.unique else None

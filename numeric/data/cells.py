@@ -20,7 +20,7 @@ _TRUTHS = {"true": "1", "false": "0"}
 _OTHER = {".": ",", ",": "."}
 _ERROR = re.compile(r"#[\w/ ]{2,20}[!?]|#{3,}|Err:\d{3}")  # as in #DIV/0!, in any language
 _CURRENCY = re.compile(
-    r"(?:[A-Z]{1,2}\$|[$¢£¥฿₠-⃀￠￡￥￦円元]|USD|EUR|GBP|CHF|JPY|CNY|RUB|INR|CAD|AUD|PLN|SEK|NOK|DKK"
+    r"(?:[A-Z]{1,2}\$|\\\$|[$¢£¥฿₠-⃀￠￡￥￦円元]|USD|EUR|GBP|CHF|JPY|CNY|RUB|INR|CAD|AUD|PLN|SEK|NOK|DKK"
     r"|CZK|BRL|UAH|zł|Kč|kr\.?|руб\.?|р\.|грн\.?)"
 )
 _MONEY = [

@@ -38,7 +38,7 @@ def rows_of(data: bytes, encoding: str | None = None) -> Rows:
     if is_workbook(data):
         rows, form = first_sheet(data)
         return _filled(((line, _joined(row)) for line, row in rows), form)
-    encoding = encoding_of(data, encoding, cure="name its --encoding")
+    encoding = encoding_of(data, encoding, cure="name its --encoding, such as utf-16-le")
     text = io.TextIOWrapper(io.BytesIO(data), encoding)
     lines = map(_unfenced, itertools.chain([text.readline().lstrip("\N{BYTE ORDER MARK}")], text))
     head = list(itertools.islice(lines, _HEAD_LINES))

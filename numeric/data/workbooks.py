@@ -1,7 +1,7 @@
 """A workbook's first sheet as rows of text.
 
 calamine does the reading. It shows a failed formula as an empty cell, and lays a sheet out as one
-rectangle in memory, so an xlsx file is looked over before it gets there.
+rectangle in memory, so an xlsx or ods file is looked over before it gets there.
 """
 
 import io
@@ -18,6 +18,8 @@ Row = tuple[int, list[str]]  # with its number in the sheet
 
 _MOST_EMPTY_CELLS = 5_000_000
 _PLACE = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,7})["'][^<>]*+(?<!/)>""")
+_ODS_TAG = re.compile(rb"<table:(?:covered-)?table(-row|-cell|)(?=[\s/>])([^<>]*+)>")
+_ODS_REPEATS = re.compile(rb"""-repeated=["'](\d{1,12})""")
 _ERROR_TYPE = re.compile(rb"""(\st=["'])e(["'][^<>]*+>)""")
 _FORMULA_CELL = re.compile(
     rb"<c\b(?P<attributes>[^<>]*+)>\s*<f\b[^<>]*+>(?:[^<]*+</f>)?\s*"
@@ -68,6 +70,8 @@ def _with_errors_as_text(data: bytes) -> bytes | None:
     book, copy = zipfile.ZipFile(io.BytesIO(data)), io.BytesIO()
     if sum(entry.file_size for entry in book.infolist()) > 4e6 * limits.FILE_MEGABYTES:
         raise InputError(f"the workbook unpacks to over {4 * limits.FILE_MEGABYTES} MB, the limit")
+    if "content.xml" in book.namelist():
+        _check_extent(*_ods_extent(book.read("content.xml")))
     if "xl/workbook.xml" not in book.namelist():
         return None
     # A library that cannot calculate saves 0 for each formula, and asks the next reader to do it.
@@ -76,7 +80,7 @@ def _with_errors_as_text(data: bytes) -> bytes | None:
         for name in dict.fromkeys(book.namelist()):
             part = book.read(name)
             if b"sheetData>" in part:
-                _check_extent(part)
+                _check_extent(*_xlsx_extent(part))
                 part = _ERROR_TYPE.sub(rb"\1str\2", part)
                 part = _FORMULA_CELL.sub(lambda cell: _marked_if_not_calculated(cell, stale), part)
             mended.writestr(name, part)
@@ -91,18 +95,42 @@ def _marked_if_not_calculated(cell: re.Match[bytes], stale: bool) -> bytes:
     return b'<c%s t="str"><v>#NOT CALCULATED!</v></c>' % (place[0] if place else b"")
 
 
-def _check_extent(sheet: bytes) -> None:
+def _xlsx_extent(sheet: bytes) -> tuple[int, int, int]:
+    """The last row and the last column that have a filled cell, and the number of those cells."""
     columns, last_row, cells = {b"A"}, 1, 0
     for place in _PLACE.finditer(sheet):
         columns.add(place[1])
         last_row, cells = max(last_row, int(place[2])), cells + 1
-    last_column = max(columns, key=lambda letters: (len(letters), letters)).decode()
-    width = sum(26**i * (ord(letter) - ord("@")) for i, letter in enumerate(last_column[::-1]))
-    if width * last_row > _MOST_EMPTY_CELLS + 4 * cells:
+    last_column = max(columns, key=lambda letters: (len(letters), letters))
+    width = sum(26**i * (letter - ord("@")) for i, letter in enumerate(last_column[::-1]))
+    return last_row, width, cells
+
+
+def _ods_extent(sheets: bytes) -> tuple[int, int, int]:
+    """The same over all sheets, where a row or a cell says how often it is repeated."""
+    row = column = last_row = last_column = cells = 0
+    for tag in _ODS_TAG.finditer(sheets):
+        times = int(found[1]) if (found := _ODS_REPEATS.search(tag[2])) else 1
+        if tag[1] == b"-cell":
+            column += times
+        else:
+            row, column = row + times if tag[1] == b"-row" else 0, 0
+        if b"value-type" in tag[2]:
+            last_row, last_column, cells = max(last_row, row), max(last_column, column), cells + 1
+    return last_row, last_column, cells
+
+
+def _check_extent(rows: int, columns: int, cells: int) -> None:
+    if rows * columns > _MOST_EMPTY_CELLS + 4 * cells:
         raise InputError(
-            f"a sheet has only {cells:,} cells, yet reaches to column {last_column} and row "
-            f"{last_row}; delete the stray cells out there"
+            f"a sheet has only {cells:,} cells, yet reaches to column {_letters(columns)} and row "
+            f"{rows}; delete the stray cells out there"
         )
+
+
+def _letters(column: int) -> str:
+    """A, B, …, Z, AA for 1, 2, …, 26, 27."""
+    return _letters((column - 1) // 26) + chr(ord("A") + (column - 1) % 26) if column else ""
 
 
 def _without_hidden_errors(rows: list[Row], above: int, height: int) -> list[Row]:

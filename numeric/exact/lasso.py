@@ -7,6 +7,7 @@ search ends.
 """
 
 import contextlib
+from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
@@ -14,6 +15,8 @@ import numpy as np
 from derive.progress import progress
 
 from ..budget import Budget, TooCostly
+from .cost import GRAM_BITS
+from .factored import Factored
 from .integers import bit_length
 from .linear import elimination_seconds, null_space, solve
 from .rational import Array, Exact, exact, from_fractions
@@ -77,9 +80,11 @@ def _lowest_with_signs(
 
 
 def _pay_for(A: Exact, budget: Budget) -> None:
-    """A report finds the minimizer about three times, so each solve counts as three."""
-    seconds = min(elimination_seconds(len(A), 1, bit_length(A.numerators)), len(A) ** 2 * 4e-5)
-    if budget.spend(3 * seconds):
+    """A report finds the minimizer three times, and a pass does more than its solve."""
+    k, bits = len(A), bit_length(A.numerators)
+    by_lifting = k**2 * 4e-5 * (bits / GRAM_BITS + 1) ** 1.5 / 3
+    seconds = min(elimination_seconds(k, 1, bits), by_lifting)
+    if budget.spend(5 * seconds):
         raise TooCostly(
             f"the search for the exact Lasso answer could take over {budget.limit:,} seconds, the "
             "limit for input of this size; raise λ, or use fewer columns"
@@ -102,12 +107,12 @@ def _guess(G: Exact, c: Exact, t: Fraction) -> Array:
         b = c.floats()
         j, level = int(np.argmax(abs(b))), abs(b).max()
         end = max(float(t), _lost_pull(G, b))
-        columns: dict[int, Array] = {}
+        column_of, columns = _float_columns(G), dict[int, Array]()
         for _ in range(_MOST_BREAKPOINTS):
             if not level > end:
                 break
             if columns.pop(j, None) is None:
-                columns[j] = G[j].floats()
+                columns[j] = column_of(j)
             w[j], active, A = 0, list(columns), np.array([*columns.values()]).reshape(-1, len(b)).T
             pull = b - A @ w[active]
             direction = np.linalg.solve(A[active], np.sign(pull[active]))
@@ -117,6 +122,14 @@ def _guess(G: Exact, c: Exact, t: Fraction) -> Array:
             w[active] += fall * direction
             level = level - fall if fall == falls[j] else 0
     return np.where(np.isfinite(w), w, 0)
+
+
+def _float_columns(G: Exact) -> Callable[[int], Array]:
+    """Only those that join are needed. From the rows of a wide X, floats are far quicker."""
+    if not isinstance(G, Factored):
+        return lambda j: G[j].floats()
+    Z, d = G.Z.floats(), G.d.floats()
+    return lambda j: Z[:, j] @ Z + d * (np.arange(len(d)) == j)
 
 
 def _lost_pull(G: Exact, b: Array) -> float:

@@ -136,9 +136,12 @@ def test_in_html_the_vector_of_ones_is_drawn_unlike_the_number():
     assert picture(r"\mathbf{1}") != picture("1")
 
 
-@pytest.mark.parametrize(("rows", "is_drawn"), [(1, True), (500, False)])
-def test_in_html_a_very_long_display_is_text(rows, is_drawn):
-    display = Equations([(Math("a", "a"), Math("< b + c", "< b + c"))] * rows)
+@pytest.mark.parametrize(
+    ("rows", "depth", "is_drawn"), [(1, 0, True), (5000, 0, False), (1, 20, False)]
+)
+def test_in_html_a_very_long_or_deep_display_is_text(rows, depth, is_drawn):
+    latex = "{" * depth + "< b + c" + "}" * depth
+    display = Equations([(Math("a", "a"), Math(latex, "< b + c"))] * rows)
     page = output.render(Document("", [display]), "html")
 
     assert ("<img" in page, "<span>&lt; b + c</span>" in page) == (is_drawn, not is_drawn)

@@ -5,6 +5,7 @@ import io
 import re
 import sys
 import tracemalloc
+import zipfile
 from fractions import Fraction
 
 import numpy as np
@@ -207,6 +208,8 @@ def test_a_file_that_cannot_be_read_for_certain_is_refused(text, message):
         ("0,1\n2,3.5\n", {"header": 0}, [0, 1]),
         ("0,1\n2,3.5\n", {"header": 1}, [2, "3.5"]),
         ("x,2020\nm,kg\n2,3.5\n", {"header": 1}, [2, "3.5"]),
+        ("cost,price\n€10,€30\n€20,€50\n€30,€90\n€40,€40\n", {}, [10, 30]),
+        ("| x | y |\n|--|--|\n| 1 | \\$12 |\n| 2 | \\$15 |\n", {}, [1, 12]),
         ("x,y\nTRUE,2\nFalse,3\n", {}, [1, 2]),
         ("x,y,\n1,2,\n3,5,check\n", {"columns": "x", "target": "y"}, [1, 2]),
         ("x,y\n1,NA\n2,3\n", {"drop_missing": True}, [2, 3]),
@@ -216,6 +219,11 @@ def test_a_file_that_cannot_be_read_for_certain_is_refused(text, message):
 )
 def test_an_option_settles_what_the_file_leaves_open(text, how, first):
     assert list(cells(read(text, **how))[0]) == list(map(Fraction, first))
+
+
+def test_utf_16_without_a_byte_order_is_refused_with_the_name_that_has_one():
+    with pytest.raises(InputError, match="utf-16-le"):
+        read("x,y\n1,2\n".encode("utf-16-le"), encoding="utf-16")
 
 
 def test_a_date_in_an_unused_column_does_not_settle_the_decimal_mark():
@@ -271,6 +279,34 @@ def test_a_stray_cell_of_a_workbook_is_left_out_if_near_and_refused_if_far():
     assert cells(read(workbook(SHEET, Z900="checked"))).tolist() == SHEET[1:]
     with pytest.raises(InputError, match="column XFD and row 1048576"):
         read(workbook(SHEET, XFD1048576="x"))
+
+
+def test_the_repeats_of_an_ods_sheet_count_only_up_to_its_last_filled_cell():
+    def ods(*rows):
+        spaces = "".join(
+            f' xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+            for name in ("office", "table")
+        )
+        sheet = f'<table:table table:name="a">{"".join(rows)}</table:table>'
+        with zipfile.ZipFile(data := io.BytesIO(), "w") as book:
+            book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            book.writestr("META-INF/manifest.xml", "<manifest/>")
+            book.writestr(
+                "content.xml", f"<office:document-content{spaces}>{sheet}</office:document-content>"
+            )
+        return data.getvalue()
+
+    def row(*parts, times=1):
+        start = f'<table:table-row table:number-rows-repeated="{times}">'
+        return start + "".join(parts) + "</table:table-row>"
+
+    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    gap = '<table:table-cell table:number-columns-repeated="701"/>'
+    rows = row(cell(7), cell(3), gap), row(cell(2), cell(5), gap), row(gap, times=30_000)
+
+    assert cells(read(ods(*rows))).tolist() == [[7, 3], [2, 5]]
+    with pytest.raises(InputError, match="column ZZ and row 30003"):
+        read(ods(*rows, row(gap, cell(1))))
 
 
 def test_a_blank_row_is_refused_in_a_format_that_hides_errors(monkeypatch):
