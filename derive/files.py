@@ -63,10 +63,8 @@ def encoding_of(data: bytes, encoding: str | None = None, cure: str = "save it a
 
     if encoding:
         try:
-            name, text = (
-                codecs.lookup(encoding).name,
-                io.TextIOWrapper(io.BytesIO(data), encoding).read(),
-            )
+            name = codecs.lookup(encoding).name
+            text: str | None = io.TextIOWrapper(io.BytesIO(data), encoding).read()
         except LookupError:
             raise InputError(
                 f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or cp1251"

@@ -5,7 +5,7 @@ Every line stays where it was.
 
 import re
 
-from .typesetting import GROUP
+from .typesetting import GROUP, SHAPE
 
 
 def commands(names: str) -> str:
@@ -35,7 +35,7 @@ _DECORATIONS = [
         # What is done to both sides, after a bar: | · 2, or | + y.
         rf"(?:\\q?quad|&)\s*{SIZE}?(?:\||\\mid|\\vert)(?:\s|\\[,; ])*+(?:[-+:/*]|\\cdot|\\div)"
         r"(?:(?!\\\\|\\[lr]?vert)[^|=\n]){1,80}+(?=[ \t]*(?:\\\\|\n|$))",
-        r"(?<!1)(?<!1\})_\s*\{[\s\w()+]{1,20}\\times[\s\w()+]{1,20}\}",  # the shape in X_{n × k}
+        r"(?<!1)(?<!1\})_\s*" + SHAPE,  # the shape in X_{n × k}
     )
 ]
 _ANNOTATED_RELATION = re.compile(

@@ -20,7 +20,7 @@ _UPRIGHT_FUNCTION = (
 )
 _LENGTH = r"-?\s*[\d.]{1,9}\s*(?:mu|pt|em|ex|mm|cm|in)"
 _OVERLAY = r"<[-+|@\d.,()a-z: ]{1,30}>"
-_SHAPE = r"\{[\s\w()+]{1,20}\\times[\s\w()+]{1,20}\}"
+SHAPE = r"\{[\s\w()+]{1,20}\\times[\s\w()+]{1,20}\}"
 
 _RESPELLINGS = [
     (re.compile(pattern), plain)
@@ -33,7 +33,7 @@ _RESPELLINGS = [
         (r"\^\s*\{\s*\{([^{}]*)\}\s*\}", r"^{\1}"),
         (rf"\\(?:m?kern|[hm]skip)\s*{_LENGTH}|\\(?:(?:un)?boldmath|scriptscriptstyle){_END}", " "),
         (rf"\\(?:neg(?:thin|med|thick)space|(?:math)?strut|displaybreak(?:\[\d\])?){_END}", " "),
-        (rf"\\(?:under|over)set\s*{_SHAPE}", " "),
+        (rf"\\(?:under|over)set\s*{SHAPE}", " "),
         (rf"(?:\\mathop|\\operatorname)?\{{\s*{_UPRIGHT_FUNCTION}\s*\}}", r"\\operatorname{\1\2}"),
         (r"\\(?:mathrm|operatorname|text)\{Id\}", " I"),
         (r"\^\{\s*(?:\*|\\ast|\\star)\s*('|\\prime|\\top|T)\s*\}", r"^*^{\1}"),

@@ -63,8 +63,9 @@ def numbers_in(grid: Grid, j: int, mark: str) -> list[str]:
     column, numbers = list(grid.columns[j]), []
     for i, cell in enumerate(column):
         number = cells.plain(cell, mark)
-        if fault := cells.past_limit(number) if number else _fault(cell, column, mark):
-            raise _unusable(grid, i, j, fault if grid.has_options else fault.partition(";")[0])
+        fault, cure = (cells.past_limit(number), "") if number else _fault(cell, column, mark)
+        if fault:
+            raise _unusable(grid, i, j, f"{fault}; {cure}" if cure and grid.has_options else fault)
         numbers.append(str(number))
     for i, fault in _inconsistent(list(map(cells.amount, column)), numbers):
         raise _unusable(grid, i, j, fault)
@@ -89,20 +90,20 @@ def _inconsistent(amounts: list[cells.Amount], numbers: list[str]) -> Iterator[t
         yield from ((i, fault) for i, amount in enumerate(amounts) if amount.bracketed)
 
 
-def _fault(cell: str, column: list[str], mark: str) -> str:
-    """What is wrong, and after a semicolon what helps in a table."""
+def _fault(cell: str, column: list[str], mark: str) -> tuple[str, str]:
+    """What is wrong, and what helps in a table, if anything does."""
     if cells.is_missing(cell):
-        return "the value is missing; --drop-missing leaves such rows out"
+        return "the value is missing", "--drop-missing leaves such rows out"
     if cells.is_error(cell):
-        return "the spreadsheet has no value for it; mend its formula, recalculate and save"
+        return "the spreadsheet has no value for it", "mend its formula, recalculate and save"
     if cells.is_number(cell):
-        return f"the decimal mark elsewhere is “{mark}”"
+        return f"the decimal mark elsewhere is “{mark}”", ""
     if not any(map(cells.is_number, column)):
-        return (
-            "the column holds text; choose the numeric ones with --columns and --target, or fit "
-            "it as categories with --formula"
+        return "the column holds text", (
+            "choose the numeric ones with --columns and --target, or fit it as categories with "
+            "--formula"
         )
-    return "it is not a number"
+    return "it is not a number", ""
 
 
 def _unusable(grid: Grid, i: int, j: int, fault: str) -> InputError:

@@ -12,7 +12,7 @@ from derive.rationals import working_bits
 from . import cost, integers
 from .rational import Exact
 
-_FEW, _SEVERAL = 48, 250  # unknowns
+FEW_UNKNOWNS, _SEVERAL = 48, 250
 _LONG = 600  # bits
 _MORE_BITS = (100, 600, 2400, 10_000)  # Elimination loses those of κ, and more.
 
@@ -20,7 +20,7 @@ _MORE_BITS = (100, 600, 2400, 10_000)  # Elimination loses those of κ, and more
 def suits_balls(A: Exact) -> bool:
     """Balls round long numbers off, where whitening has to keep them whole."""
     is_long = integers.bit_length(A.numerators.diagonal()) > _LONG
-    return len(A) <= (_SEVERAL if is_long else _FEW)
+    return len(A) <= (_SEVERAL if is_long else FEW_UNKNOWNS)
 
 
 def ball_solutions(A: Exact, B: Exact, bits: int) -> Iterator[tuple[Exact, Exact]]:

@@ -6,13 +6,14 @@ import numpy as np
 from flint import nmod_mat
 
 from . import integers
+from .balls import FEW_UNKNOWNS
 from .lifting import lifted, modular, primes
 from .limbs import Integers
 from .rational import Exact, identity, symmetric, upper_triangle
 
 _INSTANT, _BRIEF = 0.01, 2.5  # seconds; FLINT hears no Ctrl-C, so it gets only brief work
 _PRIME_BITS = 26  # A sum of 2¹¹ products of residues stays within int64.
-_KEPT_IN_FLINT = 48  # unknowns; the solve that follows needs such a matrix there too
+_KEPT_IN_FLINT = FEW_UNKNOWNS  # The solve in balls that follows needs such a matrix there too.
 
 
 def null_space(A: Exact) -> Exact:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
-import mpmath
 import numpy as np
 from flint import arb, arb_mat
 
@@ -15,8 +14,6 @@ from ..solvers import factorizations
 from ..solvers.arithmetic import Arithmetic, Breakdown
 
 Formula = Callable[[Any, Any], Any]  # of a library such as NumPy, and of one of its numbers
-# Neither mpmath nor Arb overflows, but the exact fraction of exp(1e200) would fill any memory.
-MOST_EXPONENT = 100_000  # binary
 TOO_FAR = "a number is outside the range of about 1e-30000 to 1e30000"
 _PIECE = 256  # rows, columns or entries that Arb gets at a time
 
@@ -58,7 +55,7 @@ class Floats:
     def check(self, A: Array) -> None:
         if not self.a.is_finite(A):
             raise Breakdown(f"a number overflows {self.a.name}, or has no value")
-        if self.a.dtype is None and any(x and abs(mpmath.mag(x)) > MOST_EXPONENT for x in A.flat):
+        if self.a.is_too_far(A):
             raise Breakdown(TOO_FAR)
 
 

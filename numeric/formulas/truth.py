@@ -18,9 +18,10 @@ from derive.rationals import working_bits
 from ..budget import Budget
 from ..exact.rational import Array, Exact, from_fractions
 from ..exact.rounding import bits_for
+from ..solvers.arithmetic import MOST_EXPONENT
 from ..solvers.values import Values
 from . import cost
-from .numbers import MOST_EXPONENT, TOO_FAR, Balls, relative_error
+from .numbers import TOO_FAR, Balls, relative_error
 from .parts import Parts, bare
 from .walk import Walk, walk
 

@@ -21,6 +21,9 @@ from ..exact.rational import Array, Exact, dense, exact, fits_float64, from_frac
 from ..exact.rounding import bits_for, fraction, rounded
 from .tf32 import PRODUCT_BITS, TF32Array
 
+# Neither mpmath nor Arb overflows, but the exact fraction of exp(1e200) would fill any memory.
+MOST_EXPONENT = 100_000  # binary
+
 
 class Breakdown(ArithmeticError):
     """A solver cannot go on. X may be singular, or only look so in this arithmetic."""
@@ -113,6 +116,10 @@ class Arithmetic:
         if self.dtype is None:
             return all(map(mpmath.isfinite, A.flat))
         return bool(np.isfinite(A.astype(float)).all())
+
+    def is_too_far(self, A: Array) -> bool:
+        """Is a finite entry too large or too small to be made an exact fraction?"""
+        return self.dtype is None and any(x and abs(mpmath.mag(x)) > MOST_EXPONENT for x in A.flat)
 
     def value(self, A: Array) -> Array | Exact:
         """What an array holds, exactly."""

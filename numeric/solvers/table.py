@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import TypeAlias
 
-import mpmath
 import numpy as np
 
 from derive.errors import InputError, unknown_name
@@ -20,8 +19,6 @@ from ..penalties import NO_PENALTY, Penalty
 from . import direct, iterative, own
 from .arithmetic import FLOAT64, Arithmetic, Breakdown
 from .system import System
-
-_MOST_EXPONENT = 100_000  # binary
 
 
 class Theory(Enum):
@@ -77,8 +74,7 @@ class Solver:
             raise Breakdown("the SVD does not converge") from None
         if not s.a.is_finite(w):
             raise Breakdown(f"a number overflows {s.a.name}")
-        # mpmath never overflows, but scoring such a number exactly would take hours.
-        if s.a.dtype is None and any(x and abs(mpmath.mag(x)) > _MOST_EXPONENT for x in w):
+        if s.a.is_too_far(w):
             raise Breakdown("its answer runs off towards zero or infinity")
         return w
 
