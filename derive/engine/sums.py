@@ -50,6 +50,8 @@ class _Lowering:
             return nt.times(i.size, term)
         if nt.is_column(term):
             return _column_sums(_rows(term, i))
+        if nt.is_matrix(term) and term.rows == 1:
+            return nt.transpose(self.summed(nt.transpose(term), i))
         if nt.is_matrix(term):
             raise _unsupported(term)
         if isinstance(term, Add) and nt.degree(term, self.unknowns) > 1:
@@ -65,6 +67,8 @@ class _Lowering:
             if isinstance(last, nt.SumSq):
                 W = nt.diag(_stacked(nt.times(*weights), i))
                 return nt.times(*constants, nt.inner(R, nt.times(W, R)))
+        if nt.is_inner_product(last) and not weights and (ends := _indexed_ends(last, i)):
+            return nt.times(*constants, nt.inner(*(_rows(v, i) for v in ends)))
         return nt.times(*constants, self.total(_stacked(nt.times(*varying), i)))
 
     def total(self, v: Expr) -> Expr:
@@ -89,6 +93,14 @@ class _Lowering:
         if weights:
             return nt.inner(c, nt.hadamard(*varying))
         return nt.inner(first, nt.hadamard(*others)) if others else nt.total(first)
+
+
+def _indexed_ends(product: Expr, i: nt.Index) -> tuple[Expr, ...]:
+    """The uᵢ and vᵢ of uᵢᵀvᵢ, whose sum is tr(UᵀV). Empty unless both have the index."""
+    first, *rest = product.arg.args
+    if not (nt.is_matrix(first) and first.has(i) and rest[-1].has(i)):
+        return ()
+    return nt.transpose(first), nt.times(*rest)
 
 
 def _column_sums(R: Expr) -> Expr:
@@ -173,6 +185,10 @@ def _rows(v: Expr, i: nt.Index) -> Expr:
         case Mul():
             scalars = [f for f in v.args if not nt.is_matrix(f)]
             *before, last = (f for f in v.args if nt.is_matrix(f))
+            if not any(f.has(i) for f in (*before, last)):  # The rows cᵢa make caᵀ.
+                return nt.times(
+                    _stacked(nt.times(*scalars), i), nt.transpose(nt.times(*before, last))
+                )
             if not any(f.has(i) for f in before):
                 weights = (nt.diag(_stacked(c, i)) if c.has(i) else c for c in scalars)
                 return nt.times(*weights, _rows(last, i), *map(nt.transpose, reversed(before)))

@@ -208,7 +208,7 @@ def require_one_meaning(used: Usage) -> None:
         _require_index_as_index(node, used)
         if isinstance(node, s.Summation) and not any(_has_index(n, node.index) for n in used.nodes):
             raise node.at.error(f"no letter has this sum's index; write it, as in y_{node.index}")
-    for stem, _, _ in used.entries:
+    for stem, indexes, _ in used.entries:
         name, labels = used.name_of(stem), s.labels_of(stem)
         if name in used.known or name in used.constants or name in used.stated:
             continue
@@ -220,7 +220,8 @@ def require_one_meaning(used: Usage) -> None:
         if stem.may_be_power and stem.letter.isupper() and stem.letter not in "XY":
             advice = f"for another matrix write {stem.letter}_{{{stem.above}}}"
             raise stem.at.error(f"a power with a letter as its exponent is not supported; {advice}")
-        if stem.below == "ij" or (used.indexes and {stem.below, stem.above} & {"i", "j"}):
+        is_free = used.indexes and {stem.below, stem.above} & {"i", "j"}
+        if stem.below == "ij" or (is_free and not (indexes and set(indexes) <= {"t"})):
             raise stem.at.error("no sum runs over this index")
         is_step = [s.STEP.fullmatch(label) and label[0] not in used.indexes for label in labels]
         if not all(label.isalnum() or step for label, step in zip(labels, is_step, strict=True)):
@@ -293,8 +294,9 @@ def _bare_choices(name: str, used: Usage) -> dict[Kind, float]:
     stem = used.occurrences[name][0]
     if name == "lam":
         return {Kind.SCALAR: 0, Kind.VECTOR: 2.5}
-    if name == "X":
-        return {Kind.MATRIX: 0}
+    if name == "X":  # It is no design in AX − b.
+        is_last = [right for _, right in used.neighbors].count(stem) == len(used.occurrences[name])
+        return {Kind.MATRIX: 0} | ({Kind.VECTOR: 2} if is_last and "A" in used.applied else {})
     if name in ("w", "y") and "X" in used.bare:
         return {Kind.VECTOR: 0}
     if name in Role.ROW_COUNT and name.isupper() and name in used.applied:  # Mx, unlike Mλ
@@ -303,7 +305,10 @@ def _bare_choices(name: str, used: Usage) -> dict[Kind, float]:
         return {Kind.SCALAR: 0, Kind.VECTOR: 0.5} | ({Kind.MATRIX: 0.25} if name.isupper() else {})
     if name[0].isupper() and not (stem.letter == "Delta" and stem.below):
         may_be_scalar = used.indexes or name not in used.enclosed
-        return {Kind.MATRIX: 0, Kind.VECTOR: 2} | ({Kind.SCALAR: 6} if may_be_scalar else {})
+        as_vector = 1.9 if name in Role.UNKNOWN else 2  # the W of yᵢWᵀxᵢ
+        return {Kind.MATRIX: 0, Kind.VECTOR: as_vector} | (
+            {Kind.SCALAR: 6} if may_be_scalar else {}
+        )
     is_intercept = stem.below == "0" and stem.letter in Role.COEFFICIENT
     if name in used.intercepts or (is_intercept and name[:-1] not in used.occurrences):
         # To add a number to each entry costs 4 in rᵀr, and in Σ‖Wxᵢ + b − yᵢ‖². That is a tie,

@@ -18,6 +18,7 @@ from . import syntax as s
 from .letters import ACCENTS, LETTERS, Role, capital, is_letter, letter_name
 from .operators import FUNCTIONS
 from .scanning import Scanner, Vocabulary, words_of
+from .spellings import SPACE
 from .syntax import symbol_name
 from .tokens import CLOSERS, FONT, OPENERS, TRANSPOSE, Text, Token
 
@@ -35,9 +36,15 @@ _BRACKETED = re.compile(  # an index, and then another or a shift
     r"(?:\\right|\\[bB]igg?r?)?[)\]]"
 )
 _LAST_LETTER = re.compile(r"(?:[a-z]|\\[a-z]+)('|\^\{?(?:T|\\top)\}?)?\s*(?:[-+)|]|\\\|)")
+# A sign that is printed between two terms, but typed inside the group of the second
+_SIGN_IN_A_GROUP = re.compile(
+    rf"(?:\\(?:under|over)brace|{FONT.pattern})\s*\{{(?:\{{|{SPACE})*[-+]|\{{(?:\{{|{SPACE})*\+"
+)
+_SQUARED = re.compile(r"(?:_\{?\w\}?)?\^\s*\{?\s*2")
 _HYPHENATED = re.compile(r"[A-Za-z]{2,}-[A-Za-z]{3,}")  # a label such as LS-ridge
 _TO_THE_T = r"\^\s*\{\s*(-?\s*t)\s*\}(?=\s*(?:[-+)}\]]|\\right|$))"  # eᵗ, unlike eᵗe
 SHIFTED_INDEX = "a shifted index is not supported; give the shifted data a letter of their own"
+UNSEEN_BRACES = "the braces around this are not printed; write brackets, or leave them out"
 _DOTS = (
     "dots are read where the terms differ only in a subscript that counts from 0 or 1, as in "
     "b_1 x_{i1} + \\dots + b_k x_{ik}"
@@ -63,9 +70,18 @@ class ArithmeticParser(Scanner):
 
     def terms(self) -> s.Node:
         links = [s.Link(self.next.at, "+", self.product())]
-        while sign := self.take("+", "-"):
-            links.append(s.Link(sign.at, sign.kind, self.product()))
+        while link := self.further_term():
+            links.append(link)
         return s.Terms(links[0].at, tuple(links)) if links[1:] else links[0].operand
+
+    def further_term(self) -> s.Link | None:
+        at, sign = self.next.at, self.take("+", "-")
+        if not (sign or _SIGN_IN_A_GROUP.match(self.text, self.next.start)):
+            return None
+        term = self.product()
+        return s.Link(
+            at, sign.kind if sign else "+", _seen(term) if sign and sign.kind == "-" else term
+        )
 
     def product(self) -> s.Node:
         start = self.next.start
@@ -83,15 +99,20 @@ class ArithmeticParser(Scanner):
                 links.append(s.Link(token.at, token.kind, self.signed()))
             elif self.starts_a_factor():
                 links.append(s.Link(token.at, "", self.juxtaposed()))
+            elif not links[1:]:
+                return links[0].operand
             else:
-                return s.Product(links[0].at, tuple(links)) if links[1:] else links[0].operand
+                return s.Product(
+                    links[0].at, tuple(replace(a, operand=_seen(a.operand)) for a in links)
+                )
 
     def starts_a_factor(self) -> bool:
         kind = self.next.kind
         if kind in ("‖", "|"):
             innermost = next((k for k in reversed(self.open) if k in _ENCLOSING), "")
             return innermost not in (kind, "arguments" if kind == "|" else kind)
-        return kind in _STARTS and self.next.text not in _ENDS_A_PRODUCT
+        is_next_term = _SIGN_IN_A_GROUP.match(self.text, self.next.start)
+        return kind in _STARTS and self.next.text not in _ENDS_A_PRODUCT and not is_next_term
 
     def juxtaposed(self) -> s.Node:
         token = self.next
@@ -117,16 +138,23 @@ class ArithmeticParser(Scanner):
         while sign := self.take("-", "+"):
             is_negative ^= sign.kind == "-"
         operand = self.postfix()
-        return s.Terms(at, (s.Link(at, "-", operand),)) if is_negative else operand
+        return s.Terms(at, (s.Link(at, "-", _seen(operand)),)) if is_negative else operand
 
     # What follows an atom
 
     def postfix(self) -> s.Node:
-        is_in_font, node = self.next.kind == "font", self.atom()
-        links = node.links if is_in_font and isinstance(node, s.Product) else ()
-        if links and all(isinstance(link.operand, s.Name) for link in links):
-            last = replace(links[-1], operand=self.with_marks(links[-1].operand))
-            return s.Product(node.at, (*links[:-1], last))  # \mathbf{UV}^T is printed as UVᵀ.
+        opener, node = self.next, self.atom()
+        links = node.links if opener.kind in ("font", "{") and isinstance(node, s.Product) else ()
+        operands = [link.operand for link in links]
+        # Braces are not printed, so \mathbf{UV}^T is UVᵀ, and {λ‖w‖}^2 is λ‖w‖².
+        is_on_last = opener.kind == "font" and all(isinstance(a, s.Name) for a in operands)
+        if links and _SQUARED.match(self.text, self.next.start) and not is_on_last:
+            is_on_last = isinstance(operands[-1], s.Group | s.Norm)
+            if not (is_on_last or any(isinstance(a, s.Transposed) for a in operands)):
+                self.fail(UNSEEN_BRACES, opener.at)
+        if links and is_on_last:
+            last = replace(links[-1], operand=self.with_marks(operands[-1]))
+            return s.Product(node.at, (*links[:-1], last))
         return self.with_marks(node)
 
     def with_marks(self, node: s.Node) -> s.Node:
@@ -235,7 +263,7 @@ class ArithmeticParser(Scanner):
             shape = tuple(label.split("times"))
             return replace(node, shape=shape) if isinstance(node, s.Name) else node
         start, label = self.offset, re.sub(r"^(?:ell|[lL])[_^]?(?=\d)", "", self.label())
-        if label in ("1", "2", "F", "Fro", "fro", "Frob"):
+        if label in ("1", "1,1", "2", "F", "Fro", "fro", "Frob"):
             return replace(node, kind=label[0].upper())
         is_word = label.isalpha() and not is_letter(label)
         if is_word or label in ("p", "q") or not label.lstrip("(")[:1].isalpha():
@@ -406,7 +434,7 @@ class ArithmeticParser(Scanner):
             case "array":
                 return self.array(token)
             case "brace":
-                braced = s.Group(token.at, self.argument())
+                braced = self.argument()
                 if self.take_text(r"[_^]"):
                     self.raw_argument()  # a remark
                 return braced
@@ -486,6 +514,10 @@ class ArithmeticParser(Scanner):
             if self.next.kind == "[":
                 self.fail("the only root is the square root")
             return s.Call(token.at, function, self.argument())
+        if function == "log" and (base := self.take_text(r"_\s*(?:(2|e)|\{(2|10|e)\})")):
+            logarithm, b = self.call(function, token), base[1] or base[2]
+            below = s.Call(token.at, function, self.piece(b))
+            return logarithm if b == "e" else s.Ratio(token.at, logarithm, below)
         if "," in FUNCTIONS[function].signature:
             opener = self.expect("(")
             return s.Call(
@@ -520,6 +552,13 @@ class ArithmeticParser(Scanner):
 def _product(token: Token, left: s.Node, operator: str, right: s.Node) -> s.Node:
     links = s.Link(left.at, "", left), s.Link(token.at, operator, right)
     return s.Group(token.at, s.Product(left.at, links))
+
+
+def _seen(operand: s.Node) -> s.Node:
+    """Raises InputError for a sum that only braces hold together, since those are not printed."""
+    if isinstance(operand, s.Terms) and operand.links[1:]:
+        raise operand.at.error(UNSEEN_BRACES)
+    return operand
 
 
 def _unexpected(token: Token) -> str:

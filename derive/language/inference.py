@@ -306,6 +306,12 @@ def best_reading(used: Usage) -> Reading:
     except _Clash as clash:
         _require_declared_words(used, None)
         message = f"the shapes clash here{_unusual_shape(used)}"
+        for call in (n for n in used.nodes if isinstance(n, s.Call) and n.function == "diag"):
+            if isinstance(call.argument, s.Name) and call.argument.letter.isupper():
+                advice = (
+                    "diag makes a matrix of a vector; the diagonal of a matrix is not supported"
+                )
+                raise call.at.error(advice) from None
         raise clash.args[0].at.error(message, ShapeError) from None
     _require_declared_words(used, best)
     if rivals:
@@ -375,6 +381,13 @@ def _guesses(reading: Reading) -> Iterator[InputError]:
             yield A.at.error(
                 "a matrix for each index is not supported; stack the matrices into one, as in "
                 "||Ax - b||^2. For a number use a small letter"
+            )
+        is_feature = isinstance(right, s.Name) and right.letter == "x"
+        is_feature = is_feature and any(s.free_indexes(right, used.indexes))
+        if is_feature and reading.took_for_number(right) and shape(left) != SCALAR:  # wxᵢ
+            yield left.at.error(
+                "this fits only as a vector times a number. For an inner product write w^T x_i, "
+                "and otherwise put the number first"
             )
     for name in filter(reading.took_for_number, _looking_like_vectors(used)):
         letter = used.name_of(name)

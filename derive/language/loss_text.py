@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
+from fractions import Fraction
 
 from ..errors import InputError
 from ..invocation import option
@@ -31,7 +32,7 @@ _OPERATORS = ("+", "-", "*", "/", "@", "·", "⊙", "_", "^", "to", *_RELATIONS)
 class Joint(Enum):
     """What words between two formulas may say. Their letters are run together."""
 
-    EXPLAINS = "where with for given here"
+    EXPLAINS = "where with for given here when avec donde onde wobei mit"
     CONSTRAINS = (
         "subjectto st suchthat sothat subjto subjectedto undertheconstraint "
         "souslacontrainte sujetoa sujeitoa unterdernebenbedingung"
@@ -62,6 +63,7 @@ class Written:
     forms: tuple[Piece, ...]
     constraints: tuple[s.Node, ...] = ()
     comparisons: tuple[Piece, ...] = ()
+    unused: tuple[Piece, ...] = ()  # definitions that the loss does not need
     declared: tuple[s.Name, ...] = ()
     long_names: tuple[str, ...] = ()  # such as the Op of a bold Op x
     name: s.Name | None = None
@@ -105,19 +107,23 @@ def read_written(text: Text, vocabulary: Vocabulary) -> Written:
     long_names = _long_names(plain)
     vocabulary = replace(vocabulary, symbols={*vocabulary.symbols, *long_names}, is_loss=True)
     (chain, _), *clauses = _clauses(_with_relations_outside(tokens), vocabulary)
-    gradients = [run for run, joint in clauses if joint is Joint.EXPLAINS and _is_gradient(run)]
-    clauses = [(run, joint) for run, joint in clauses if run not in gradients]
+    explaining = [run for run, joint in clauses if joint is Joint.EXPLAINS]
+    gradients, problems = (list(filter(test, explaining)) for test in (_is_gradient, _is_problem))
+    clauses = [(run, joint) for run, joint in clauses if run not in gradients + problems]
     asides += [_piece(run).left_out for run in gradients]
     indexes = re.findall(r"(?:\\sum|∑)\s*_\s*\{?\s*([a-z])", plain)
     defining = [run for run, joint in clauses if joint is Joint.EXPLAINS and _is_equation(run)]
     functions = {name for run in defining if (name := _function_defined(run, indexes))}
     vocabulary = replace(vocabulary, functions=functions)
     written = replace(_chain(chain, vocabulary), long_names=long_names).noting(*asides)
+    for run in problems:
+        written = _with_problem(written, _split(run, _EQUALS)[-1], vocabulary)
     for run, joint in clauses:
         if run not in defining:
             written = _with_clause(written, run, joint, vocabulary)
     written = _with_definitions(written, [_equation(run, vocabulary, indexes) for run in defining])
     written = _with_starred_data(_with_increments(_without_constants(written)))
+    written = written.mapped(_blocks_apart).mapped(_absolute_entries).mapped(_without_own_limit)
     if not is_formula_syntax(plain):
         written = written.mapped(_star_as_matrix_product)
     shaped = [name for tree in written.trees for name in s.names_in(tree) if name.shape is not None]
@@ -139,23 +145,28 @@ def _without_asides(tokens: Run) -> tuple[Run, list[str]]:
     found = _ASIDE.search(tokens[0].source.text) if tokens else None
     kept = [token for token in tokens if not found or token.start < found.start()]
     arrows = [place for place in _places_of(kept, ["implies"]) if _marks(kept[:place])]
-    if arrows and _is_solution(kept[arrows[0] + 1 :]):
+    if arrows and _is_consequence(kept[arrows[0] + 1 :]):
         kept = kept[: arrows[0]]
     rest = tokens[len(kept) :]
     return kept, [_piece(rest).left_out] if rest else []
 
 
-def _is_solution(run: Run) -> bool:
-    """ŵ = …, with no min in it that could set another problem."""
+def _is_consequence(run: Run) -> bool:
+    """An equation that sets no other problem, as a min or a new L(w) = … would."""
     left, *others = _split(run, _EQUALS)
     has_extremum = any(token.text in (r"\min", r"\max") for token in run)
-    return bool(others) and isinstance(_piece(left).tree, s.Name) and not has_extremum
+    return bool(others) and not (has_extremum or isinstance(_piece(left).tree, s.Applied))
 
 
 def _is_gradient(run: Run) -> bool:
     """∇L = …, which may follow the loss and cannot change it."""
     left = _piece(_split(run, _EQUALS)[0]).tree
     return isinstance(left, s.Derivative) and isinstance(left.of, s.Name | s.Applied)
+
+
+def _is_problem(run: Run) -> bool:
+    """ŵ = argmin L(w), after the formula for L."""
+    return isinstance(_piece(_split(run, _EQUALS)[-1]).tree, s.Extremum)
 
 
 def _long_names(text: str) -> tuple[str, ...]:
@@ -286,6 +297,8 @@ def _piece(run: Run, vocabulary: Vocabulary = Vocabulary(), indexes: Iterable[st
 def _chain(run: Run, vocabulary: Vocabulary) -> Written:
     for place in _places_of(run, ["inequality"]):
         raise run[place].at.error("a loss is no inequality")
+    for place in _places_of(run, ["in"])[-1:]:
+        run = run[:place] if _space_in(run[place + 1 :], vocabulary) == () else run  # L ∈ ℝ
     members = [_piece(part, vocabulary) for part in _split(run, _EQUALS)]
     extrema = {p: m.tree for p, m in enumerate(members) if isinstance(m.tree, s.Extremum)}
     forms = [replace(m, tree=extrema[p].of) if p in extrema else m for p, m in enumerate(members)]
@@ -321,7 +334,9 @@ def _heading(node: s.Node) -> tuple[s.Name | None, tuple[s.Name, ...]]:
         case s.Power(base=s.Name() as name, exponent=2):
             return replace(name, above="2"), ()
         case s.Applied():
-            bases = [a.base if isinstance(a, s.Power) else a for a in node.arguments]
+            bases = [
+                a.base if isinstance(a, s.Power) and a.exponent == 2 else a for a in node.arguments
+            ]
             are_letters = all(isinstance(base, s.Name | s.Dots) for base in bases)
             return node.head, s.listed_names(bases) if are_letters else ()
         case s.Product(links=(s.Link(operand=s.Name() as a), s.Link(operand=s.Applied() as f))):
@@ -340,6 +355,17 @@ def _is_equation(run: Run) -> bool:
     return [run[place].kind for place in _places_of(run, _RELATIONS)] in (["="], ["defines"])
 
 
+def _with_problem(written: Written, run: Run, vocabulary: Vocabulary) -> Written:
+    """It must be about the loss by its name, and be the only min or max."""
+    problem = _piece(run, vocabulary).tree
+    is_open = written.name and written.is_max is None
+    if not (
+        is_open and isinstance(problem, s.Extremum) and _heading(problem.of)[0] == written.name
+    ):
+        raise problem.at.error("give one problem, and let it stand first")
+    return replace(written, over=problem.over, is_max=problem.is_max)
+
+
 def _with_clause(written: Written, run: Run, joint: Joint, vocabulary: Vocabulary) -> Written:
     """A declaration, a comparison or a constraint."""
     places = _places_of(run, _RELATIONS)
@@ -352,10 +378,10 @@ def _with_clause(written: Written, run: Run, joint: Joint, vocabulary: Vocabular
         return replace(written, comparisons=(*written.comparisons, *found))
     if joint is Joint.CONSTRAINS:
         return replace(written, constraints=(*written.constraints, parse_tree(run, vocabulary)))
-    raise _no_part(_marks(run)[0].at)
+    raise no_part(_marks(run)[0].at)
 
 
-def _no_part(at: Place) -> InputError:
+def no_part(at: Place) -> InputError:
     return at.error(
         "this is no part of the loss, and defines none of its letters. Leave it out; or, if it is "
         f"a constraint, write \\text{{ s.t. }} before it or give it with {option('subject_to')}"
@@ -364,13 +390,9 @@ def _no_part(at: Place) -> InputError:
 
 def _with_declaration(written: Written, left: Run, right: Run, vocabulary: Vocabulary) -> Written:
     """A ∈ ℝ^{m × n} gives a shape. Any other set is a condition, which only data may be under."""
-    parser = Parser(right, vocabulary)
+    shape = _space_in(right, vocabulary)
     for subject in (_piece(part, vocabulary) for part in _split(left, [","])):
-        try:
-            parser.move_to(0)
-            shape = parser.real_space()
-            parser.expect("end")
-        except InputError:
+        if shape is None:
             condition = Piece(subject.tree, f"{subject.text} ∈ {_piece(right).text}")
             written = replace(written, comparisons=(*written.comparisons, condition))
             continue
@@ -380,7 +402,19 @@ def _with_declaration(written: Written, left: Run, right: Run, vocabulary: Vocab
     return written
 
 
+def _space_in(run: Run, vocabulary: Vocabulary) -> tuple[str, ...] | None:
+    """The sizes of ℝ, ℝᵏ or ℝ^{m × n}. None for any other set."""
+    parser = Parser(run, vocabulary)
+    try:
+        shape = parser.real_space()
+    except InputError:
+        return None
+    return shape if parser.next.kind == "end" else None
+
+
 # Definitions
+
+_WORD = re.compile("[A-Z]{2,}|[A-Za-z]{3,}")  # as under w_ML or w_ridge, and unlike ij
 
 
 @dataclass(frozen=True)
@@ -390,6 +424,7 @@ class _Definition:
     head: s.Name
     parameters: tuple[s.Node, ...]
     body: s.Node
+    text: str
 
     def in_place_of(self, node: s.Node) -> s.Node | None:
         if node == self.head:
@@ -424,22 +459,22 @@ def _with_definitions(written: Written, equations: Sequence[tuple[Piece, Piece]]
         raise InputError(f"the loss has more than {MAX_DEFINITIONS} definitions, the limit")
     pending = []
     for left, right in equations:
+        text = f"{left.text} = {right.text}"
         match left.tree:
             case s.Name() if _lists_entries(left.tree, right, written):
-                written = written.noting(Piece(left.tree, f"{left.text} = {right.text}").left_out)
+                written = written.noting(Piece(left.tree, text).left_out)
             case s.Name():
-                pending.append(_Definition(left.tree, (), right.tree))
+                pending.append(_Definition(left.tree, (), right.tree, text))
             case s.Applied(head=head, arguments=arguments, given=given):
-                pending.append(_Definition(head, (*arguments, *given), right.tree))
+                pending.append(_Definition(head, (*arguments, *given), right.tree, text))
             case _:
-                raise _no_part(left.tree.at)
+                raise no_part(left.tree.at)
     written = replace(written, definitions=tuple((a.tree, b.tree) for a, b in equations))
     while pending:
         used = [name for tree in written.all_trees for name in s.names_in(tree)]
         definition = next((d for d in pending if d.head in used), None)
         if definition is None:
-            unread = (n for n in s.walk(written.loss) if type(n) is s.Unreadable)
-            raise next((InputError(n.message) for n in unread), _no_part(pending[0].head.at))
+            return _with_unused(written, pending)
         pending.remove(definition)
         pending = [replace(d, body=s.rewritten(d.body, definition.in_place_of)) for d in pending]
         written = _with_definition(written, definition)
@@ -447,6 +482,20 @@ def _with_definitions(written: Written, equations: Sequence[tuple[Piece, Piece]]
         if any(len(list(s.walk(tree))) > MAX_LENGTH for tree in trees):
             raise InputError(f"written out, the loss has over {MAX_LENGTH} parts, the limit")
     return written
+
+
+def _with_unused(written: Written, definitions: Sequence[_Definition]) -> Written:
+    """Those of names that the loss lacks, such as ŵ. But b = Ax may be a constraint."""
+    for unread in (node for node in s.walk(written.loss) if type(node) is s.Unreadable):
+        raise InputError(unread.message)
+    found = []
+    for d in definitions:
+        is_estimate = d.head.is_marked or any(
+            _WORD.fullmatch(a) for a in (d.head.below, d.head.above)
+        )
+        sides = (d.body,) if is_estimate and s.names_in(d.body) else (d.head, d.body)
+        found.append(Piece(s.Relation(d.head.at, sides, ("=",)), d.text))
+    return replace(written, unused=tuple(found))
 
 
 def _with_definition(written: Written, definition: _Definition) -> Written:
@@ -547,8 +596,9 @@ def _with_starred_data(written: Written) -> Written:
     """The y* of y* − X*β is a name, and then so is X*. Elsewhere a star may be an adjoint."""
     sums = (node for node in s.walk(written.loss) if isinstance(node, s.Terms))
     terms = [link.operand for node in sums for link in node.links]
-    terms += [side for constraint in written.constraints for side in s.children(constraint)]
     added = [n for n in terms if isinstance(n, s.Name) and (n.letter.islower() or n.letter == "Y")]
+    sides = (side for constraint in written.constraints for side in s.children(constraint))
+    added += [side for side in sides if isinstance(side, s.Name)]
     names = [name for tree in written.trees for name in s.names_in(tree)]
 
     def named(node: s.Node) -> s.Node | None:
@@ -558,6 +608,58 @@ def _with_starred_data(written: Written) -> Written:
         return s.with_star_as_label(node) if is_name else None
 
     return written.mapped(named) if any(name.starred for name in added) else written
+
+
+def _blocks_apart(node: s.Node) -> s.Node | None:
+    """‖[A; B]x − [b; c]‖² is ‖Ax − b‖² + ‖Bx − c‖². Each term must start with its blocks."""
+    norm = node.base if isinstance(node, s.Power) and node.exponent == 2 else None
+    if not (isinstance(norm, s.Norm) and isinstance(norm.of, s.Terms)) or norm.weights:
+        return None
+    terms = [_blocks_of(link) for link in norm.of.links]
+    if norm.kind == "1" or not terms[0] or len(set(map(len, terms))) > 1:
+        return None
+    rows = (tuple(filter(None, row)) for row in zip(*terms, strict=True))
+    norms = (replace(norm, of=s.Terms(node.at, row)) for row in rows if row)
+    squares = (s.Power(node.at, each, Fraction(2)) for each in norms)
+    return s.Group(node.at, s.Terms(node.at, tuple(s.Link(node.at, "+", e) for e in squares)))
+
+
+def _blocks_of(term: s.Link) -> list[s.Link | None]:
+    """Ax and Bx for [A; B]x, with None for a block 0. Empty if it starts with no column."""
+    first = term.operand.links[0].operand if isinstance(term.operand, s.Product) else term.operand
+    stack = s.ungrouped(first)
+    if not isinstance(stack, s.WrittenMatrix) or stack.columns > 1:
+        return []
+
+    def with_block(block: s.Node) -> s.Link:
+        return s.rewritten(term, lambda n: s.Group(n.at, block) if n is first else None)
+
+    return [None if b == s.Number(b.at, Fraction(0)) else with_block(b) for b in stack.entries]
+
+
+def _absolute_entries(node: s.Node) -> s.Node | None:
+    """cᵀ|w| is Σₗ cₗ|wₗ|."""
+    match node:
+        case s.Product(
+            links=(
+                *before,
+                s.Link(operand=s.Transposed(of=s.Name() as c)) as first,
+                s.Link(operator="", operand=s.Norm(single_bars=True, kind="") as bars) as last,
+            )
+        ) if first.operator != "/":
+            weight, entry = (s.Subscripted(v.at, "", v, "l") for v in (c, bars.of))
+            factors = s.Link(c.at, "", weight), replace(last, operand=replace(bars, of=entry))
+            total = s.Summation(c.at, "l", None, None, s.Product(c.at, factors))
+            return s.Product(node.at, (*before, replace(first, operand=total))) if before else total
+    return None
+
+
+def _without_own_limit(node: s.Node) -> s.Node | None:
+    """In a sum of nᵢ from 1 to n, the letter is taken by the data."""
+    if not (isinstance(node, s.Summation) and isinstance(node.last, s.Name)):
+        return None
+    is_taken = s.Indexed(node.last, (node.index,)) in s.stems(node)
+    return replace(node, last=None) if is_taken and s.limit_of(node) else None
 
 
 def _may_be_signal(node: s.Node | None) -> bool:

@@ -1,7 +1,7 @@
 """A loss with its unknowns and constraints, read from text or from a SymPy expression."""
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -22,7 +22,7 @@ from .building import AsWritten, Builder
 from .conventions import Usage
 from .inference import best_reading, inferred_scope
 from .letters import Role, capital
-from .loss_text import Piece, Written, read_written
+from .loss_text import Piece, Written, no_part, read_written
 from .macros import Macros
 from .operators import BY_NODE, FUNCTIONS, operator_of
 from .parsing import parse_tree
@@ -112,6 +112,10 @@ def read_objective(
     for comparison in text.comparisons:
         narrower = _assuming(comparison, scope, inferred)
         scope, text = (narrower, text) if narrower else (scope, text.noting(comparison.left_out))
+    for unused in text.unused:
+        if _has_unknown(unused.tree, scope):
+            raise no_part(unused.tree.at)
+        text = text.noting(unused.left_out)
     other_forms, unread = _other_forms(text, scope)
     objective = replace(
         _built(text, scope),
@@ -191,16 +195,41 @@ def _built(text: Written, scope: Scope) -> Objective:
 def _last_readable(
     text: Written, given: Scope, usual: Scope, wrt: Sequence[str]
 ) -> tuple[Written, Scope, frozenset[str]]:
-    """In "a = RSS + λ‖w‖²" the loss is a. But a form with no data in it, such as Σeᵢ², is not."""
-    try:
-        return text, *_scope_and_inferred(text, given, usual, wrt)
-    except InputError:
-        for earlier in text.alternatives():
+    """The last form that can be read and has the data in it. RSS + λ‖w‖² and rᵀWr have none."""
+
+    def read(form: Written) -> tuple[Written, Scope, frozenset[str]]:
+        return form, *_scope_and_inferred(form, given, usual, wrt)
+
+    def earlier() -> Iterator[tuple[Written, Scope, frozenset[str]]]:
+        for form in text.alternatives():
             with contextlib.suppress(InputError):
-                scope, inferred = _scope_and_inferred(earlier, given, usual, wrt)
-                if any(map(nt.is_matrix, {*_built(earlier, scope).symbols} - {*scope.unknowns})):
-                    return earlier, scope, inferred
+                found = read(form)
+                yield from [found] if _has_data(_built(*found[:2])) else []
+
+    try:
+        last = read(text)
+    except InputError:
+        for found in earlier():
+            return found
         raise
+    if not text.forms[1:] or _has_data(_built(*last[:2])):
+        return last
+    # It may be in other letters, as rᵀr is. With the same unknown, it must equal the others.
+    return next((found for found in earlier() if not _has_unknown(text.loss, found[1])), last)
+
+
+def _has_data(objective: Objective) -> bool:
+    """Does a constraint or a term tie an unknown to data that are more than weights?"""
+    scope = objective.scope
+
+    def is_weight(A: Expr) -> bool:
+        rows, columns = nt.shape(A)
+        return bool(A.is_positive) or scope.has(A, "positive") or rows == columns != 1
+
+    terms = (t for t in nt.terms_of(objective.loss) if t.has(*scope.unknowns))
+    return bool(objective.constraints) or any(
+        not is_weight(A) for t in terms for A in set(nt.symbols_in(t)) - {*scope.unknowns}
+    )
 
 
 def _scope_and_inferred(
@@ -270,14 +299,12 @@ def _assuming(comparison: Piece, scope: Scope, inferred: frozenset[str]) -> Scop
     Raises InputError for a condition on an unknown.
     """
     tree = comparison.tree
-    _require_readable([tree])
-    letters = (replace(entry.stem, accent="") for entry in stems(tree, tuple(Role.INDEX)))
-    names = [symbol_name(letter, scope.symbols) for letter in letters]
+    names = _plain_names(tree, scope)
     symbols = [scope.symbols[name] for name in names if name in scope.symbols]
     sign = _sign_in(tree) if symbols else ""
     if sign == "positive" and symbols[0].is_positive:
         return scope
-    if {u.name for u in scope.unknowns} & {*names, *map(capital, names)}:
+    if _has_unknown(tree, scope):
         raise tree.at.error("an inequality or a set as a condition on an unknown is not supported")
     if sign == "negative":
         raise tree.at.error("write a negative number as minus a positive one")
@@ -289,6 +316,20 @@ def _assuming(comparison: Piece, scope: Scope, inferred: frozenset[str]) -> Scop
         with contextlib.suppress(InputError):
             return scope.assuming([comparison.text])
     return None
+
+
+def _plain_names(tree: syntax.Node, scope: Scope) -> list[str]:
+    """Without hats and indexes. Raises InputError if some cannot be read."""
+    _require_readable([tree])
+    letters = (replace(entry.stem, accent="") for entry in stems(tree, tuple(Role.INDEX)))
+    return [symbol_name(letter, scope.symbols) for letter in letters]
+
+
+def _has_unknown(tree: syntax.Node, scope: Scope) -> bool:
+    """Or an entry of one, such as w₁, or a row."""
+    names = {*_plain_names(tree, scope)}
+    names |= {name.rstrip("0123456789") for name in names if name not in scope.symbols}
+    return any(u.name in (*names, *map(capital, names)) for u in scope.unknowns)
 
 
 def _sign_in(tree: syntax.Node) -> str:

@@ -15,10 +15,10 @@ from fractions import Fraction
 from ..errors import InputError
 from ..limits import MAX_NESTED_SUMS
 from . import syntax as s
-from .grammar import ArithmeticParser
+from .grammar import UNSEEN_BRACES, ArithmeticParser
 from .letters import Role, letter_name
 from .scanning import Vocabulary
-from .tokens import CLOSERS, OPENERS, Text, Token
+from .tokens import CLOSERS, OPENERS, Text, Token, tokens_of
 
 _SIGNS = ("=", "defines", "inequality")
 _REALS = (
@@ -111,17 +111,20 @@ class Parser(ArithmeticParser):
         if self.take("_"):
             under = self.raw_argument()
         self.take_text(":(?!=)")
+        under = re.sub(r"\\substack\s*\{(.*)\}", r"\1", under or "")
         try:
-            over = Parser(under or "", self.vocabulary).variables()
-        except InputError:
-            self.fail("a condition under min or max is not supported; only ∈ ℝ is", token.at)
+            over = Parser(under, self.vocabulary).variables()
+        except InputError as error:
+            if any(mark.kind in (*_SIGNS, "describes") for mark in tokens_of(under)):
+                self.fail("a condition under min or max is not supported; only ∈ ℝ is", token.at)
+            self.fail(str(error).partition("\n")[0], token.at)
         return s.Extremum(token.at, token.text == r"\max", over, s.Node(token.at))
 
     def variables(self) -> tuple[s.Name, ...]:
         """The list under a min: "w ∈ ℝᵏ, b", "(β₀, β)", "β, σ² > 0", "b₀, …, bₖ"."""
         found: list[s.Node] = []
         while self.next.kind != "end":
-            if self.take("(", ")", ",", ";"):
+            if self.take("(", ")", ",", ";", "line break"):
                 if self.take("in"):  # The space of a whole list says nothing of its parts.
                     self.real_space()
                 continue
@@ -134,7 +137,7 @@ class Parser(ArithmeticParser):
             if isinstance(variable, s.Name) and self.take("in"):
                 variable = replace(variable, shape=self.real_space())
             if not isinstance(variable, s.Name | s.Dots):
-                self.fail("expected a letter")
+                self.fail("expected plain letters under min or max")
             found.append(variable)
         return s.listed_names(found)
 
@@ -164,6 +167,9 @@ class Parser(ArithmeticParser):
         index, first, last = self.index_range(limits["_"], limits["^"], token)
         links = [s.Link(self.next.at, "+", self.summand(token, index))]
         index = index or self.implied_index(links[0].operand, token)
+        braced = links[0].operand.links[1:] if isinstance(links[0].operand, s.Terms) else ()
+        if index and any(index not in s.free_indexes(link, [index]) for link in braced):
+            self.fail(UNSEEN_BRACES, links[0].at)
         links += self.further_terms(index, token) if index else []
         term = s.Terms(links[0].at, tuple(links)) if links[1:] else links[0].operand
         if not index:
@@ -228,12 +234,13 @@ class Parser(ArithmeticParser):
         links: list[s.Link] = []
         while index not in self.indexes:
             start = self.offset
-            sign = self.take("+", "-")
-            term = self.nested(token, self.product) if sign and self.next.kind != "sum" else None
-            if not (sign and term and index in s.free_indexes(term, [index])):
+            is_another_sum = self.take("+", "-") and self.next.kind == "sum"
+            self.move_to(start)
+            link = None if is_another_sum else self.nested(token, self.further_term)
+            if not (link and index in s.free_indexes(link, [index])):
                 self.move_to(start)
                 break
-            links.append(s.Link(sign.at, sign.kind, term))
+            links.append(link)
         return links
 
     # Dots

@@ -111,7 +111,8 @@ class Scanner:
         words = re.sub(
             r"\\[A-Za-z]+|[^ -~]", lambda w: _MARKS.get(w[0], letter_name(w[0])), written
         )
-        return re.sub(r"[\s{}]|\\[,;! _]", "", words)
+        words = re.sub(r"[\s{}]|\\[,;! _]", "", words)
+        return re.sub(r"^([xy])_(?=[a-z]$)", r"\1", words)  # σ_{yᵢ} is entry i of σ_y.
 
     def function_name(self) -> str | None:
         """Take the next token if it spells one of our functions."""

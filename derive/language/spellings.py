@@ -123,6 +123,10 @@ _SQUARE_OF_A_ROW = (  # wᵢ(yᵢ − …)²
 _ALL_ENTRIES = (  # v₁, v₂, …, vₙ
     r"(\\?\w+?)_\{?1\}?\s*,(?:\s*\2_\{?2\}?\s*,)?\s*(?:\\[lc]?dots|\.\.\.)\s*,?\s*\2_\{?[a-zA-Z]\}?"
 )
+_VARIABLE = (  # {w ∈ ℝᵏ}, or a {w} that is no first factor
+    rf"\{{[^{{}}]*\\in\b(?:[^{{}}]|{GROUP})*\}}"
+    rf"|\{{\s*(?:\\[a-z]+\s*\{{\s*\\?\w+\s*\}}|\\?\w+)\s*\}}(?!\s*[_^'\w])"
+)
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ⁱʲᵏⁿᵐᵖᵈᴺᵗ"
 _LOWERED = "₀₁₂₃₄₅₆₇₈₉₊₋₌ᵢⱼₖₗₘₙₚₜ"
 _ACCENTS = {
@@ -178,6 +182,10 @@ _DECORATIONS = [
 ]
 _SYMBOLS = [
     (r"(?<![\\_])\\_(?=\{|\\[A-Za-z]|\w\b)", "_"),  # escaped for Markdown
+    (r"(?<=[\^{])\\\*", "*"),
+    (r"\\(?:begin|end)\{Vmatrix\}", r"\|"),
+    (r"(?<=[|t])(_\{)(?:2,\s*([A-Z])|([A-Z]),\s*2)\}", "#1#2#3}"),  # the weighted 2-norm
+    (r"(?<![\\\w{])sum(?=_\{?[a-z](?![A-Za-z]))", r"\sum"),
     (rf"{BOX}\s*\{{\s*([.,;]?)\s*\}}", "#1 "),
     (r"\\textbf\s*\{\s*(\\[A-Za-z]+|[01]|X[a-z])\}", r"\mathbf{#1}"),
     (r"\\mathbf\{Op([a-z])\}", r"\mathbf{Op}\mathbf{#1}"),  # an operator and its operand
@@ -216,7 +224,7 @@ _SYMBOLS = [
     (rf"{UPRIGHT}\s*\{{\s*[aA]rg{SPACE}*\}}|{commands('arg')}", " "),
     *[(rf"(?<![_^]){UPRIGHT}\s*\{{(?:\\rm|{SPACE})*{EXTREMUM}:?{SPACE}*\}}", r"\m#1 ")] * 2,
     (rf"(?<![_^])\{{(?:\\rm|{SPACE})*{EXTREMUM}\s*\}}", r"\m#1 "),
-    (rf"\\m(in|ax)imi[sz]e(\{{[^{{}}]*\\in\b(?:[^{{}}]|{GROUP})*\}})", r"\m#1_#2"),
+    (rf"\\(?:argm(in|ax)|m(in|ax)imi[sz]e)({_VARIABLE})", r"\m#1#2_#3"),
     (r"\\[aA]rg[mM](in|ax)(?![A-Za-z])|\\m(in|ax)imi[sz]e(?![A-Za-z])", r"\m#1#2 "),
 ]
 

@@ -305,16 +305,14 @@ _WHOLE_ROW = ("*", ":", ".")  # as in X_{i*}
 
 
 STEP = re.compile(r"^[a-z][+-]\d$")  # of an iteration, as in x_{k+1}
-
-
-def _in_words(step: re.Match[str]) -> str:
-    return step[0].replace("+", "plus").replace("-", "minus")
+_SHIFT = re.compile(r"(?<=[a-z])[+-](?=\d$)")
+_IN_WORDS = {"+": "plus", "-": "minus"}
 
 
 def symbol_name(name: Name, known: Collection[str] = ()) -> str:
     """β₀ is beta0, unless beta_0 is known; ȳ is y_bar; ω is w, unless omega is known."""
     labels = [part for part in (name.below.replace(",", ""), name.above) if part]
-    labels = [STEP.sub(_in_words, label) for label in labels]
+    labels = [_SHIFT.sub(lambda sign: _IN_WORDS[sign[0]], label) for label in labels]
     ending = f"_{name.accent}" if name.accent else ""
     letters = [name.letter, "w"] if name.letter == "omega" else [name.letter]
     joints = ["", "_"] if (name.below or name.above).isdecimal() else ["_", ""]
@@ -378,7 +376,8 @@ def increment(delta: Node, x: Node) -> Node | None:
         return (inner := increment(delta, x.of)) and replace(x, of=inner)
     if not (isinstance(delta, Name) and isinstance(x, Name) and delta.letter.lower() == "delta"):
         return None
-    return None if labels_of(delta) or labels_of(x) else replace(delta, below=x.letter)
+    below = ",".join([x.letter, *_parts_of(x.below)])
+    return None if labels_of(delta) or x.above or x.accent else replace(delta, below=below)
 
 
 def indexed(name: Name, indexes: Collection[str]) -> Indexed:

@@ -8,7 +8,7 @@ r"""From formula syntax, LaTeX or pasted Unicode to tokens: of one formula, or o
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import InputError
@@ -188,24 +188,35 @@ _ARRAY = (
     r"(?s)(?:\\begin\{[bp]?matrix\}|(?<=[(\[])\s*\\begin\{array\}\{\w+\})"
     r"(.*?)\\end\{(?:[bp]?matrix|array)\}"
 )
+
+
+def _as_one_bar(pair: re.Match[str]) -> str:
+    r"""In Markdown \|\| is ||. It is so here if no \| stands alone, as two do in ‖a‖‖b‖."""
+    return pair[0] if r"\|" in pair.string.replace(pair[0], "") else r"\|"
+
+
 # What stands in and around one formula, to lay it out on the page.
-_AS_ONE_LINE = [
+_AS_ONE_LINE: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     # What starts each line of a quotation or a comment from which it was pasted
     (r"\A\s*>|(?<=\n)[ \t]*(?:>(?=\s)|#+')|(?<=[-+=])\s*\n\s*\*(?!\*)|\n\s*\*(?=\s+=)", " "),
     (r"(?<!\\)\\(\\[,;!])", "#1"),  # a space, escaped for Markdown
+    (r"(?<!\\\|)\\\|\\\|", _as_one_bar),
     (rf"^[\s$]*(?:{UPRIGHT}|\\textbf)\{{[^{{}}]*:\s*\}}", ""),  # its title
     (rf"(?:\\q?quad|\\hfill|\\ \s*\\ |,| {{3}}){SPACE}*+\({_LABEL}\)(?=[\s$]*$)", ""),
     (rf"(?:(?<!\\right)(?<![\\.])(?:[,;]|\.(?!\.))|\\\\)(?={_CLOSING}*+$)", " "),
-    (rf"(?<![\w\\{{])(?!m(?:in|ax)\(){EXTREMUM}", r"\m#1 "),
+    (rf"(?<![\w\\{{])(?!m(?:in|ax)\([^()]*,){EXTREMUM}", r"\m#1 "),
     (rf"(?:\\in|∈)(?={SPACE}*(?:\\underset\s*{GROUP}[\s{{]*)?\\m(?:in|ax)(?![a-z]))", "="),
     (r"(?:=|\\to|\\rightarrow)\s*(\\min|\\max)\s*!", r"\to #1 "),
+    (rf"={SPACE}*(\\min|\\max)(?={_CLOSING}*+$)", r"\to #1 "),
+    (rf"{BOX}\{{\s*is (?:a )?m(in|ax)im(?:i[sz]ed|al|um)[\s.]*\}}", r"\to \m#1 "),
     (r"(?<![{\w])(?<!\{ )(subject to|such that|s\.t\.)(?![^{}]*\})", r"\text{#1}"),
     (r"<([^<>=,]+),([^<>=,]+)>(?!=|\s*\d)", r"\langle #1,#2\rangle "),
     (r"\b(?:np|numpy|scipy)\.(?:linalg\.)?|\blinalg\.", ""),
     (r"\b(?:eye|identity)\((?:\w+\.shape\[[01]\]|len\(\w+\))\)", " I "),  # Its neighbors size it.
     # A long line is broken at an operator, which some write on both sides of the break.
-    (rf"({_OPERATOR})(?:{SPACE}|&)*\\\\(?:{SPACE}|&)*\1?", "#1 "),
-    (rf"\\\\(?:\[\w+\])?(?=(?:{SPACE}|&)*(?:{_OPERATOR}))", " "),
+    (rf"({_OPERATOR})(?:{SPACE}|&)*\\\\(?:{SPACE}|&|\\\\)*\1?", "#1 "),
+    (rf"\\\\(?:\[\w+\])?(?=(?:{SPACE}|&|\\\\)*+(?:{_OPERATOR}))", " "),
+    (r"&\s*&(?!\s*=)", r"\quad "),  # the next column
 ]  # fmt: skip
 
 
@@ -216,6 +227,8 @@ def one_formula(text: Text) -> Source:
         raise InputError(
             f"the formula has {len(source.text)} characters; the limit is {MAX_LENGTH}"
         )
+    if re.search(r"\\\\[a-z]{3}", source.text) and "\\" not in source.text.replace("\\\\", ""):
+        source = source.sub(r"\\(\\)", "#1")  # A string in a program has each backslash twice.
     source = _plain(source) if isinstance(text, str | Source) else source
     source = source.sub(_ARRAY, _with_cells)
     for pattern, plain in _AS_ONE_LINE:

@@ -5,6 +5,7 @@ coefficients of the data, with every letter that is penalized alone and with the
 a letter could be either an unknown or data, the loss is refused.
 """
 
+import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -113,6 +114,10 @@ class _Letters:
         """Does it stand anywhere without an index?"""
         return self.parts.count(self.present[name]) > self.indexed.count(self.present[name])
 
+    def bends(self, name: str) -> bool:
+        """Is the loss anything but linear in it?"""
+        return nt.degree(self.expressions[0], [self.present[name]]) != 1
+
     def families(self, names: Iterable[str]) -> list[str]:
         """β stands for β₀ and β₁ too, unless β₀ is a vector that β is drawn towards."""
 
@@ -179,8 +184,10 @@ def unknowns_of(
     if written.over:
         found = (letters.families([n]) or letters.families([capital(n)]) or [n] for n in named)
         return [member for family in found for member in family]
-    if not named and written.name and written.name.below.islower():  # J_θ
+    if not named and written.name and written.name.below in Role.UNKNOWN:  # J_θ, unlike φ_d
         named = [name for name in [written.name.below] if name not in letters.factors]
+    if named == ["x", "y"] and set(named) <= letters.present.keys():  # f(x, y), or L(x, y)
+        raise _doubt(["x"] if letters.residuals else named)
     chosen = [name for name in letters.families(named) if not _is_given(name, named, letters)]
     leaves_out_w = "w" in letters.multiplied and not set(chosen) & set(letters.multiplied)
     return chosen if chosen and not leaves_out_w else _usual_unknowns(letters)
@@ -237,10 +244,11 @@ def _coefficients(letters: _Letters) -> list[str]:
     if "w" in present and "w" not in letters.factors and not letters.inferred:
         return ["w", *(name for name in penalized if name not in _OBSERVED)]
     usual = [name for name in letters.families(Role.UNKNOWN) if name not in letters.factors]
+    usual = list(filter(letters.bends, usual))  # The α of αᵀx + ‖x‖² has no best value.
     if not penalized and not letters.multiplied:
         return [name for name in usual if nt.is_matrix(present[name]) or not letters.inferred][:1]
     # A vector that is called w or θ is a rival, whatever it does. The x₀ of Lx − Lx₀ is none.
-    rivals = [n for n in usual if nt.is_column(present[n]) and letters.is_whole(n)]
+    rivals = [n for n in usual if nt.is_column(present[n]) and letters.is_whole(n) and n != "B"]
     found = list(dict.fromkeys([*penalized, *letters.multiplied, *rivals]))
     found = [n for n in found if _stem(n) not in found or n in letters.families([_stem(n)])]
     if penalized:
@@ -303,7 +311,9 @@ def _only_letter(letters: _Letters) -> list[str]:
     data = (*letters.factors, "X", *_OBSERVED)
     names = [n for n, e in letters.present.items() if n not in data and e not in letters.indexed]
     usual = [name for name in names if name in Role.UNKNOWN or name in letters.hatted]
-    names = usual or [name for name in names if name not in Role.WEIGHT_MATRIX]
+    usual = list(filter(letters.bends, usual))
+    plain = [n for n in names if any(other != n == _stem(other) for other in names)]  # m, by m₀
+    names = usual or plain or [name for name in names if name not in Role.WEIGHT_MATRIX]
     return names if len(names) == 1 and not names[0].endswith(("_hat", "_bar")) else []
 
 
@@ -377,6 +387,17 @@ def require_plain_roles(used: Usage, scope: Scope, expressions: Sequence[Expr]) 
         ):
             advice = option_with("let", f"{name}: scalar")
             raise first.at.error(f"{other}; if it is a number, give {advice}")
+    for A, a in itertools.permutations(filter(nt.is_matrix, letters.present.values()), 2):
+        is_declared = {A.name, a.name} & {*used.declared.symbols, *used.stated}
+        if (
+            A.name in ("X", "Y")
+            and a.name == A.name.lower()
+            and A.shape == a.shape
+            and not is_declared
+        ):
+            raise used.occurrences[a.name][0].at.error(
+                f"is this {A.name}? Write one letter for both, or give this another name"
+            )
     for left, right in used.neighbors:
         if (
             isinstance(left, s.Name)

@@ -135,7 +135,7 @@ def test_a_loss_means_what_its_writer_meant_and_is_read_back_from_each_format(
         (r"\sum_i (y_i - w^T x_{i-1})^2", "shifted index"),
         (r"RSS + \lambda \|\beta\|^2", "RSS is not declared"),
         (r"\min_{w \ge 0} \|Xw - y\|^2", "condition under min"),
-        (r"\min_{w \in C} \|Xw - y\|^2", "condition under min"),
+        (r"\min_{w \in C} \|Xw - y\|^2", "lies in a set"),
         (r"\|Xw - y\|^2 \text{ s.t. } \|w\|_1 \le t", "inequality"),
         (r"\|Xw - y\|^2, \quad w \ge 0", "condition on an unknown"),
         (r"L = \|Xw - y\|^2 / 2 = \|Xw - y\|^2", "not equal"),

@@ -47,7 +47,26 @@ READ = [
     (rf"\minimize{{w \in \Re^n}} \\; {FIT}", OLS, "w"),
     (r"\sum_{(x^{(i)}, y^{(i)}) \in D} (y^{(i)} - w^T x^{(i)})^2", OLS, "w"),
     (r"\sum_{\forall i} (y_i - w^T x_i)^2", OLS, "w"),
+    (rf"{FIT} \Rightarrow X^T X w = X^T y", OLS, "w"),
+    (rf"{FIT} \qquad w_{{ML}} = (X^T X)^{{-1}} X^T y", OLS, "w"),
+    (r"\sum_i (y_i - w^T x_i)^2 / u_i^2, v_i = 1 / u_i^2", "sumsq((y - X @ w) / u)", "w"),
+    (r"Q(b) = \|Ax - b\|^2, \quad \hat x = \arg\min_x Q(x)", "sumsq(A @ x - b)", "x"),
+    (rf"&f(w) = {FIT} &&\nabla f(w) = X^T (Xw - y)", OLS, "w"),
+    (rf"L \\ \\ = {FIT} \in \mathbb{{R}}", OLS, "w"),
+    (rf"{FIT} \text{{ is minimized}}", OLS, "w"),
+    # Of several forms, the loss is one with the data in it
+    (rf"L = {FIT} = r^T r", OLS, "w"),
+    (r"V^T V = (L - A\hat X)^T (L - A\hat X) = \text{minimum}", "sumsq(L - A @ X)", "X"),
+    # Braces are not printed
+    (rf"{FIT} {{\color{{red}} + \lambda \|w\|^2}}", RIDGE, "w"),
+    (rf"\underbrace{{-{FIT}}}_a \underbrace{{-\lambda \|w\|^2}}_b", f"-({RIDGE})", "w"),
+    (rf"{FIT} + {{\lambda \|w\|}}^2", RIDGE, "w"),
+    (r"\sum_i {y_i - w^T x_i}^2", OLS, "w"),
     # Decorated names
+    (r"\sum_i (\Delta y_i - a \Delta x_i)^2", "sumsq(Delta_y - a * Delta_x)", "a"),
+    (r"\sum_i (y_i - a x_i)^2 / \sigma_{y_i}^2", "sumsq((y - a * x) / sigma_y)", "a"),
+    (r"\min_b \sum_t (r_{i,t} - b r_{m,t})^2", "sumsq(r_i - b * r_m)", "b"),
+    (r"\sum_{i=1}^n n_i \exp(w^T x_i)", "n.T @ exp(X @ w)", "w"),
     (r"\|\mathrm{Ax} - b\|^2 + \|x - x^-\|^2", "sumsq(A @ x - b) + sumsq(x - x_minus)", "x"),
     (r"w^T \mathrm{diag}(r_1, \dots, r_k) w - b^T w", "w.T @ diag(r) @ w - b.T @ w", "w"),
     (r"\min_t (e^{t} + e^{-t})", "exp(t) + exp(-t)", "t"),
@@ -71,6 +90,18 @@ READ = [
     (rf"{FIT} + \|w - w^*\|^2", f"{OLS} + sumsq(w - w_star)", "w"),
     (r"\min_u \|u - v^{k+1} + v_{k-1}\|^2", "sumsq(u - v_kplus1 + v_kminus1)", "u"),
     # Other spellings
+    (r"\|\|y - Xw\|\|^2 + \lambda \begin{Vmatrix} w \end{Vmatrix}^2", RIDGE, "w"),
+    (r"\|\|y - Xw\|\|^2 + \lambda \|\|w\|\|_1", f"{OLS} + lam * norm1(w)", "w"),
+    (rf"{FIT} + \|w\|\|w\|", f"{OLS} + sumsq(w)", "w"),
+    (r"(y - X w)^\\top (y - X w)", OLS, "w"),
+    (r"sum_i (y_i - w^T x_i)^2", OLS, "w"),
+    (r"\argmin{x} \quad \|Ax - b\|^2", "sumsq(A @ x - b)", "x"),
+    (r"\min_{\substack{w \in R^k \\ b \in R}} \|y - Xw - b\|^2", AFFINE, "w b"),
+    (r"\sum_i \log_2(1 + e^{w^T x_i})", "sum(log(1 + exp(X @ w))) / log(2)", "w"),
+    (rf"{FIT} + c^T |w|", f"{OLS} + norm1(c * w)", "w"),
+    (r"\|\begin{bmatrix} X \\ \sqrt\lambda I \end{bmatrix} w - \begin{bmatrix} y \\ 0 \end{bmatrix}"
+     r"\|^2", RIDGE, "w"),
+    (r"(\sum_i y_i x_i') w + \sum_i x_i^T x_i", "y.T @ X @ w + sumsq(X)", "w"),
     (r"\|\overset{\to}{y} - X\Vec{w}\|^2", OLS, "w"),
     ("\uff08y - Xw\uff09^T (y - Xw)", OLS, "w"),
     (r"\|y - Xw\|\_2^2", OLS, "w"),
@@ -94,6 +125,11 @@ READ = [
     (r"\|s - \phi x\|^2", "sumsq(s - phi @ x)", "x"),
     (r"w^T (X^T X + I_p) w - y^T X w", "sumsq(X @ w) + sumsq(w) - y.T @ X @ w", "w"),
     # The unknowns
+    (r"\phi_d = \|Fm - d\|^2", "sumsq(F @ m - d)", "m"),
+    (r"\alpha^T w + w^T S w", "alpha.T @ w + w.T @ S @ w", "w"),
+    (r"\|Ax - B\|^2", "sumsq(A @ x - B)", "x"),
+    (r"\|m - m_0\|^2", "sumsq(m - m0)", "m"),
+    (r"\sum_i e^{-y_i W^T x_i}", "sum(exp(-y * (X @ W)))", "W"),
     (f"{ROWS} - b)^2", AFFINE, "w b"),
     (r"\|y - Xw - b\|^2", AFFINE, "w b"),
     (f"J(w) = {ROWS} - b)^2", AFFINE, "w"),
@@ -137,6 +173,22 @@ def test_a_loss_is_read_as_its_writer_meant(written, meant, unknowns):
         (r"\sum_i (y_i - b_1 x_{i1} - b_3 x_{i3} - \dots - b_k x_{ik})^2", "dots are read"),
         (r"\sum_i (y_i - b_1 x_{i1} + \dots - b_k x_{ik})^2", "dots are read"),
         (r"\sum_n (x[n] - a - b n)^2", "index of a sum"),
+        (rf"\frac12 {{{FIT} + \lambda \|w\|^2}}", "not printed"),
+        (r"\sum_i (y_i - \underbrace{w^T x_i + b}_{fit})^2", "not printed"),
+        (r"\sum_i {(y_i - w^T x_i)^2 + \lambda \|w\|^2}", "not printed"),
+        (rf"{FIT} / {{2\sigma}}^2", "not printed"),
+        (rf"{FIT}, w_1 \geq 0", "condition on an unknown"),
+        (rf"{FIT}, w_1 = 0", "if it is a constraint"),
+        (rf"{FIT}, \hat w_1 = 0", "if it is a constraint"),
+        (r"\min \|x\|^2, b = Ax", "if it is a constraint"),
+        (rf"\min_w {FIT}, \min_w \|w\|^2", "one problem"),
+        (r"r^T W r = (y - Xw)^T W (y - Xw) \star", "star"),
+        (r"(y - X\beta)'(y - x\beta)", "is this X"),
+        (r"\min_w \sum_i \|w x_i - y_i\|^2 + \|w\|^2", "inner product"),
+        (r"\|x - v\|^2 + \alpha^T x", "which letters"),
+        (r"f(x, y) = x^T A x + y^T B x", "which letters"),
+        (r"\min_B \|X - XB\|_F^2 \text{ s.t. } \operatorname{diag}(B) = 0", "diagonal of a matrix"),
+        (r"\min_\bw \|y - X\bw\|^2", "macro"),
         (r"\sum_n (x[n] - a x[n-1])^2", "shifted index"),
         (r"\sum_i (y_i - \hat y_i)^2 + \|w\|^2", "how does y_hat depend"),
         (r"\|A^k x - b\|^2", "letter as its exponent"),
@@ -167,6 +219,20 @@ def test_a_loss_is_read_as_its_writer_meant(written, meant, unknowns):
 def test_what_would_be_another_problem_is_refused(loss, cause):
     with pytest.raises(derive.InputError, match=cause):
         read_loss(loss)
+
+
+def test_a_later_clause_may_ask_for_the_maximum():
+    assert read_loss(r"f(w) = -\|y - Xw\|^2, \quad \hat w = \arg\max_w f(w)")[0].maximize
+
+
+def test_a_vector_that_each_observation_scales_is_derived():
+    found = derive.minimize(r"\min_w \sum_i \|x_i w - y_i\|^2 + \lambda \|w\|^2", let="x: n")
+    at = draw(["x: n", "Y: n x k", "lam: scalar positive"], n=4, k=2)
+    difference = value(found.to_dict()["minimizer"]["w"], at) - value(
+        "Y.T @ x / (lam + x.T @ x)", at
+    )
+
+    assert abs(difference).max() < 1e-90
 
 
 def test_a_loss_of_numbers_alone_is_advised_all_its_letters():
