@@ -154,7 +154,11 @@ class Builder:
         """What xᵢ is a part of: the vector x if there is one, and else the matrix X."""
         for letter in (stem.letter, capital(stem.letter)):
             try:
-                e = self.name(replace(stem, letter=letter)) if letter != "I" else S.Zero
+                e = (
+                    self.name(replace(stem, letter=letter))
+                    if letter != "I" or "I" in self.scope.symbols
+                    else S.Zero
+                )
             except InputError:
                 continue
             if nt.is_matrix(e):

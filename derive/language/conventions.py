@@ -82,6 +82,11 @@ class Usage:
         return {self.name_of(entry.stem) for entry in self.entries if not entry.indexes}
 
     @cached_property
+    def tables(self) -> set[str]:
+        """The matrices whose entries have two indexes, as Σ for σᵢⱼ."""
+        return {capital(self.name_of(entry.stem)) for entry in self.entries if entry.indexes[1:]}
+
+    @cached_property
     def enclosed(self) -> set[str]:
         """The names inside a norm, a function, or a power of more than one letter."""
         enclosing = (
@@ -99,7 +104,8 @@ class Usage:
         def plain(size: str) -> str:
             is_taken = size in self.bare and size in self.enclosed and size != "n"
             is_fixed = size.isdecimal() and 0 < int(size[:9]) <= MAX_FIXED_SIZE
-            return size if is_fixed or (size.isalpha() and is_letter(size) and not is_taken) else ""
+            is_named = size.isalpha() and is_letter(size) and not is_taken
+            return size if is_fixed or is_named or size[1:] == "+1" else ""
 
         found = {}
         for name in self.text.declared:
@@ -116,9 +122,18 @@ class Usage:
         """π, and the letters that are sizes."""
         sizes = {size for sizes in self.stated.values() for size in sizes if size.isalpha()}
         declared = {name for name, e in self.declared.symbols.items() if is_size(e)}
-        return {"pi", *_sizes_named(self.nodes), *sizes} - set(self.declared.symbols) - set(
-            self.unknowns
-        ) | declared
+        found = {*["pi"] * self.has_circle_number, *_sizes_named(self.nodes), *sizes}
+        return found - {*self.declared.symbols, *self.unknowns} | declared
+
+    @cached_property
+    def has_circle_number(self) -> bool:
+        """Unlike the π of 2πσ², that of y − πz or wᵀπ is a letter like any other."""
+        sums = (n for n in self.nodes if isinstance(n, s.Terms) and n is not self.text.loss)
+        terms = [link.operand for node in sums for link in node.links]
+        found = [t.links[0].operand if isinstance(t, s.Product) else t for t in terms]
+        found += [right for left, right in self.neighbors if isinstance(left, s.Transposed)]
+        found += [node.of for node in self.nodes if isinstance(node, s.Transposed)]
+        return not any(isinstance(n, s.Name) and n.letter == "pi" for n in found)
 
     @cached_property
     def means(self) -> dict[str, tuple[str, int]]:
@@ -128,6 +143,7 @@ class Usage:
             f"{name}_bar": (name, count)
             for name, count in data.items()
             if f"{name}_bar" not in self.known and name not in self.unknowns
+            if count or name not in Role.WEIGHT_MATRIX
         }
 
     @cached_property
@@ -165,11 +181,14 @@ class Usage:
         }
 
     @cached_property
-    def neighbors(self) -> list[tuple[s.Node, s.Node]]:
-        """Each two factors that stand side by side."""
+    def factors(self) -> list[tuple[s.Link, s.Link]]:
+        """Each two that stand side by side."""
         products = (node for node in self.nodes if isinstance(node, s.Product))
-        pairs = (pair for node in products for pair in itertools.pairwise(node.links))
-        return [(a.operand, b.operand) for a, b in pairs]
+        return [pair for node in products for pair in itertools.pairwise(node.links)]
+
+    @cached_property
+    def neighbors(self) -> list[tuple[s.Node, s.Node]]:
+        return [(a.operand, b.operand) for a, b in self.factors]
 
     @cached_property
     def applied(self) -> set[str]:
@@ -206,6 +225,7 @@ def require_one_meaning(used: Usage) -> None:
     """Raises InputError for a name that is not declared and that no convention covers."""
     for node in used.nodes:
         _require_index_as_index(node, used)
+        _require_supported(node, used)
         if isinstance(node, s.Summation) and not any(_has_index(n, node.index) for n in used.nodes):
             raise node.at.error(f"no letter has this sum's index; write it, as in y_{node.index}")
     for stem, indexes, _ in used.entries:
@@ -217,7 +237,8 @@ def require_one_meaning(used: Usage) -> None:
         if stem.may_be_power and not stem.above and capital(stem.letter) not in used.known:
             advice = option_with("let", f"{capital(stem.letter)}: n x k")
             raise stem.at.error(f"is this a power or an index? For an index give {advice}")
-        if stem.may_be_power and stem.letter.isupper() and stem.letter not in "XY":
+        is_label = stem.above in ("a", "b", "f") and stem.above not in used.bare  # forecast, …
+        if stem.may_be_power and stem.letter.isupper() and stem.letter not in "XY" and not is_label:
             advice = f"for another matrix write {stem.letter}_{{{stem.above}}}"
             raise stem.at.error(f"a power with a letter as its exponent is not supported; {advice}")
         is_free = used.indexes and {stem.below, stem.above} & {"i", "j"}
@@ -228,6 +249,29 @@ def require_one_meaning(used: Usage) -> None:
             is_shifted = used.indexes & set(stem.below) and {"+", "-"} & set(stem.below)
             advice = "a subscript is letters and digits; give this a simpler name"
             raise stem.at.error(SHIFTED_INDEX if is_shifted else advice)
+
+
+def _require_supported(node: s.Node, used: Usage) -> None:
+    """Each of these would fit as another formula, if some letter were a number."""
+    match node:
+        case s.Call(function="log", argument=s.Norm(of=s.Name() as A, single_bars=True)):
+            if A.letter[0].isupper() and not any(s.free_indexes(A, used.indexes)):
+                raise A.at.error("a determinant is not supported")
+        case s.Product():
+            for left, right in itertools.pairwise(link.operand for link in node.links):
+                _require_two_factors(left, right, used)
+
+
+def _require_two_factors(left: s.Node, right: s.Node, used: Usage) -> None:
+    """σ²(yᵢ) is a variance, and dx a step."""
+    match left, right.base if isinstance(right, s.Power) else right:
+        case s.Power(base=s.Name() as f), s.Group(inside=s.Name()) if not used.has_shape(f):
+            raise f.at.error("is this a function? Give its values a letter, as in σ_i^2")
+        case s.Name(letter="d", below="") as d, s.Name() as x if x.at.offset == d.at.offset + 1:
+            if not used.has_shape(d) and not {"b", "c"} <= used.bare:  # unlike a + bx + cx² + dx³
+                raise d.at.error(
+                    f"is this one name? Write Δ{x.letter}, or d·{x.letter} for a product"
+                )
 
 
 def _has_index(node: s.Node, index: str) -> bool:
@@ -292,10 +336,14 @@ def choices(letter: tuple[str, int], used: Usage) -> Mapping[Kind, float]:
 
 def _bare_choices(name: str, used: Usage) -> dict[Kind, float]:
     stem = used.occurrences[name][0]
+    is_last = [right for _, right in used.neighbors].count(stem) == len(used.occurrences[name])
     if name == "lam":
-        return {Kind.SCALAR: 0, Kind.VECTOR: 2.5}
+        return {Kind.SCALAR: 0, Kind.VECTOR: 0 if is_last and name in used.unknowns else 2.5}
+    if name == "Delta_t":
+        return {Kind.SCALAR: 0}
+    if name == "e1" and "e2" not in used.bare:  # the first unit vector
+        return {Kind.VECTOR: 0, Kind.SCALAR: 2}
     if name == "X":  # It is no design in AX − b.
-        is_last = [right for _, right in used.neighbors].count(stem) == len(used.occurrences[name])
         return {Kind.MATRIX: 0} | ({Kind.VECTOR: 2} if is_last and "A" in used.applied else {})
     if name in ("w", "y") and "X" in used.bare:
         return {Kind.VECTOR: 0}
@@ -303,7 +351,21 @@ def _bare_choices(name: str, used: Usage) -> dict[Kind, float]:
         return {Kind.MATRIX: 0, Kind.SCALAR: 4}
     if name in Role.ROW_COUNT or name == "k":
         return {Kind.SCALAR: 0, Kind.VECTOR: 0.5} | ({Kind.MATRIX: 0.25} if name.isupper() else {})
-    if name[0].isupper() and not (stem.letter == "Delta" and stem.below):
+    is_slope = (
+        name not in (*Role.UNKNOWN, "u", "v")
+        and not stem.is_bold
+        and any(
+            a.operand == stem
+            and isinstance(x := b.operand, s.Name)
+            and s.labels_of(x)
+            and not x.is_bold
+            and (name in Role.SLOPE or (b.operator == "·" and any(s.free_indexes(x, used.indexes))))
+            for a, b in used.factors
+        )
+    )  # a·xᵢ, unlike w·xᵢ
+    if is_slope:
+        return {Kind.SCALAR: 0.25, Kind.VECTOR: 0.5}
+    if (stem.below or name if stem.letter.lower() == "delta" else name)[0].isupper():
         may_be_scalar = used.indexes or name not in used.enclosed
         as_vector = 1.9 if name in Role.UNKNOWN else 2  # the W of yᵢWᵀxᵢ
         return {Kind.MATRIX: 0, Kind.VECTOR: as_vector} | (
@@ -325,11 +387,7 @@ def _bare_choices(name: str, used: Usage) -> dict[Kind, float]:
         return {Kind.MATRIX: 0, Kind.VECTOR: 0.5, Kind.SCALAR: 3}
     if stem.letter in ("x", "y", "t"):
         return {Kind.VECTOR: 0, Kind.SCALAR: 3}
-    is_slope = name in Role.SLOPE and any(
-        left == stem and isinstance(right, s.Name) and s.labels_of(right) and not right.is_bold
-        for left, right in used.neighbors
-    )  # a·xᵢ, unlike w·xᵢ
-    if stem.below.isdecimal() or is_slope:
+    if stem.below.isdecimal():
         return {Kind.SCALAR: 0.25, Kind.VECTOR: 0.5}
     return {Kind.VECTOR: 0, Kind.SCALAR: 1}
 

@@ -183,6 +183,8 @@ class ArithmeticParser(Scanner):
                 node = self.with_superscript(node, token)
             elif self.take_text(r"\.dot(?=\()"):
                 node = _product(token, node, "·", self.atom())
+            elif method := self.take_text(r"\.(sum|mean)\(\)"):
+                node = s.Call(token.at, method[1], node)
             elif entry := self.with_bracketed_index(node):
                 node = entry
             elif isinstance(node, s.Name) and token.kind == "(":
@@ -257,12 +259,14 @@ class ArithmeticParser(Scanner):
         if isinstance(node, s.Ones):
             return replace(node, size=self.label().removesuffix("times1"))
         if not isinstance(node, s.Norm):
-            label = self.label()
+            if (label := self.label()) == "*" and self.vocabulary.is_loss and not self.indexes:
+                return self.changed_name(node, token, starred=True)
             if "times" not in label or (isinstance(node, s.Name) and node.letter == "I"):
                 return self.changed_name(node, token, below=label)
             shape = tuple(label.split("times"))
             return replace(node, shape=shape) if isinstance(node, s.Name) else node
-        start, label = self.offset, re.sub(r"^(?:ell|[lL])[_^]?(?=\d)", "", self.label())
+        start, word = self.offset, self.take_text(r"[A-Za-z]{2,}")  # _Fro, in a docstring
+        label = word[0] if word else re.sub(r"^(?:ell|[lL])[_^]?(?=\d)", "", self.label())
         if label in ("1", "1,1", "2", "F", "Fro", "fro", "Frob"):
             return replace(node, kind=label[0].upper())
         is_word = label.isalpha() and not is_letter(label)
@@ -276,7 +280,7 @@ class ArithmeticParser(Scanner):
     def require_weights(self, label: str, written: str, token: Token) -> None:
         """Under a norm, some letters are seldom the W of vᵀWv."""
         is_declared = label in self.vocabulary.symbols
-        if label in ("X", "Y") or (not is_declared and (label == "H" or "cal" in written)):
+        if label in ("X", "Y") or (not is_declared and (label in ("E", "H") or "cal" in written)):
             advice = "For the usual norm write _2, and for weights _W"
             self.fail(f"is {label} a space? {advice}", token.at)
         if label.startswith("Sigma") and "^" not in label and not is_declared:
@@ -527,6 +531,11 @@ class ArithmeticParser(Scanner):
             return s.Power(token.at, self.call(function, token), Fraction(2))
         if self.next.kind in _CLOSER_OF:
             start, argument = self.offset, s.ungrouped(self.atom())
+            if (
+                function == "sum"
+                and len(free := {*s.free_indexes(argument)} - {*self.indexes}) == 1
+            ):
+                return s.Summation(token.at, free.pop(), None, None, argument)  # sum(x[i])
             if not (function == "trace" and self.next.kind == "transpose"):  # tr(A)ᵀ(A)
                 return s.Call(token.at, function, argument)
             self.move_to(start)

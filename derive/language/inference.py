@@ -29,6 +29,7 @@ Length = int | str
 Shape = tuple[Length, Length]
 Letter = tuple[str, int]  # a name, and how many indexes it carries
 SCALAR: Shape = (1, 1)
+_STAND_LAST = ("w", "theta", "beta", "mu", "lam", "sigma", "Delta")  # numbers, as in xβ and vΔt
 
 
 class Oddity(Enum):
@@ -121,7 +122,8 @@ class Reading:
             if SCALAR not in (size, sibling):
                 self.unify_shapes(size, sibling)
             if size != SCALAR and self.length(size[0]) == self.length(size[1]):
-                if name not in self.usage.occurrences or (name == "X" and not is_stated):
+                is_of_rows = name not in self.usage.occurrences and name not in self.usage.tables
+                if is_of_rows or (name == "X" and not is_stated):
                     raise _Clash
                 self.odd(Oddity.SQUARE)
 
@@ -306,12 +308,6 @@ def best_reading(used: Usage) -> Reading:
     except _Clash as clash:
         _require_declared_words(used, None)
         message = f"the shapes clash here{_unusual_shape(used)}"
-        for call in (n for n in used.nodes if isinstance(n, s.Call) and n.function == "diag"):
-            if isinstance(call.argument, s.Name) and call.argument.letter.isupper():
-                advice = (
-                    "diag makes a matrix of a vector; the diagonal of a matrix is not supported"
-                )
-                raise call.at.error(advice) from None
         raise clash.args[0].at.error(message, ShapeError) from None
     _require_declared_words(used, best)
     if rivals:
@@ -382,19 +378,29 @@ def _guesses(reading: Reading) -> Iterator[InputError]:
                 "a matrix for each index is not supported; stack the matrices into one, as in "
                 "||Ax - b||^2. For a number use a small letter"
             )
-        is_feature = isinstance(right, s.Name) and right.letter == "x"
-        is_feature = is_feature and any(s.free_indexes(right, used.indexes))
-        if is_feature and reading.took_for_number(right) and shape(left) != SCALAR:  # wxᵢ
-            yield left.at.error(
-                "this fits only as a vector times a number. For an inner product write w^T x_i, "
-                "and otherwise put the number first"
+    for before, link in used.factors:
+        pair = before.operand, link.operand
+        for number in filter(reading.took_for_number, pair if link.operator in ("@", "⊙") else ()):
+            yield _only_a_number(number, used)
+        last = link.operand.base if isinstance(link.operand, s.Power) else link.operand
+        is_usual = isinstance(last, s.Name) and last.letter in _STAND_LAST
+        is_usual |= link.operator in ("*", "/") or not s.names_in(before)  # 1b
+        if reading.took_for_number(last) and shape(before.operand) != SCALAR and not is_usual:
+            a, b = (s.symbol_name(s.names_in(e)[-1]) for e in (before, last))
+            yield link.at.error(
+                f"{b} fits only as a number after a vector or a matrix. Put a number first. Is "
+                f"{a}{b} one name? Write {a}_{b}; and an inner product as w^T x"
             )
     for name in filter(reading.took_for_number, _looking_like_vectors(used)):
-        letter = used.name_of(name)
-        yield name.at.error(
-            f"{letter} fits only as a number here. Is a transpose or an index missing? If it is "
-            f"a number, give {option_with('let', f'{letter}: scalar')}"
-        )
+        yield _only_a_number(name, used)
+
+
+def _only_a_number(name: s.Node, used: Usage) -> InputError:
+    letter = used.name_of(s.names_in(name)[0])
+    return name.at.error(
+        f"{letter} fits only as a number here. Is a transpose or an index missing? If it is "
+        f"a number, give {option_with('let', f'{letter}: scalar')}"
+    )
 
 
 def _capitals(node: s.Node, used: Usage) -> list[s.Name]:
@@ -434,16 +440,39 @@ def _require_declared_words(used: Usage, reading: Reading | None) -> None:
 
 
 def _unusual_shape(used: Usage) -> str:
-    """Advice: one declaration of a letter as a matrix with which everything fits, if any does."""
+    """Advice: one declaration or one change with which everything fits, if there is any."""
     names = [name for name in used.occurrences if name in used.bare - used.known - used.constants]
     for name, size in itertools.product(names[:MAX_SIZES], ("k x n", "n x n")):
-        with contextlib.suppress(_Clash, InputError):
+        with contextlib.suppress(InputError):
             scope = declared([let := f"{name}: {size}"])
             wider = replace(used.declared, symbols={**scope.symbols, **used.declared.symbols})
-            reading = _cheapest(replace(used, declared=wider))[0]
-            if reading.cost < Oddity.SCALAR_AS_MATRIX.value and not any(_guesses(reading)):
+            if _fits(replace(used, declared=wider)):
                 return f"; if {name} is {size.replace('x', '×')}, give {option_with('let', let)}"
+    calls = (n for n in used.nodes if isinstance(n, s.Call) and n.function == "diag")
+    if any(isinstance(A := call.argument, s.Name) and A.letter.isupper() for call in calls):
+        return "; diag makes a matrix of a vector, and the diagonal of a matrix is not supported"
+    limits = [limit_of(node) for node in used.nodes if isinstance(node, s.Summation)]
+    lengths = [*limits, *(size for sizes in used.stated.values() for size in sizes)]
+    if any(f"{limit}+1" in lengths for limit in limits):
+        return "; a sum runs over all entries, so give the intercept a letter of its own"
+    if not limits and _fits(replace(used, text=used.text.mapped(_square_as_norm))):
+        return "; write the squared length of a vector as ||v||^2"
     return "; is a transpose missing, or are two factors in the wrong order?"
+
+
+def _fits(used: Usage) -> bool:
+    """Has it a reading that is neither odd nor a guess?"""
+    try:
+        reading = _cheapest(used)[0]
+    except (_Clash, InputError):
+        return False
+    return reading.cost < Oddity.SCALAR_AS_MATRIX.value and not any(_guesses(reading))
+
+
+def _square_as_norm(node: s.Node) -> s.Node | None:
+    if isinstance(node, s.Power) and isinstance(node.base, s.Group) and node.exponent == 2:
+        return replace(node, base=s.Norm(node.at, node.base.inside))
+    return None
 
 
 def _ambiguity(first: Reading, second: Reading) -> InputError:
@@ -537,7 +566,8 @@ def _counts(reading: Reading, unknowns: Collection[str]) -> Iterator[tuple[Lengt
     """Numbers of observations, each with the letters that may stand for it."""
     used, shapes, loss = reading.usage, reading.shapes, reading.usage.text.loss
     own = {reading.length(d) for name in unknowns for d in shapes.get(name, ())}
-    counts = set(shapes) - (used.enclosed - {"n"})  # not the m of mx + b
+    summed = {e.stem.letter for n in used.nodes if isinstance(n, s.Summation) for e in s.stems(n)}
+    counts = set(shapes) - (used.enclosed - ({"n"} - summed))  # not the m and n of mxᵢ + n
 
     def observations(names: Collection[str]) -> Length:
         """The rows of the data; but their columns in ‖WX − Y‖, where the rows are W's too."""

@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from fractions import Fraction
 
 from ..errors import InputError
 from ..invocation import option
@@ -18,7 +17,7 @@ from . import syntax as s
 from .letters import Role, letter_name
 from .operators import SPELLINGS
 from .parsing import Parser, parse_tree
-from .scanning import Vocabulary, is_formula_syntax, words_of
+from .scanning import Vocabulary, words_of
 from .spellings import Place, Source
 from .tokens import CLOSERS, LAYOUT, OPENERS, Text, Token, formula_tokens, source_of
 
@@ -27,6 +26,12 @@ Run = Sequence[Token]
 _EQUALS = ("=", "defines", "becomes", "approximately")
 _RELATIONS = (*_EQUALS, "inequality", "in")
 _OPERATORS = ("+", "-", "*", "/", "@", "·", "⊙", "_", "^", "to", *_RELATIONS)
+
+
+_OTHER_WORDS = (
+    "these words are not understood; between formulas write where, with, and, such that or "
+    "subject to"
+)
 
 
 class Joint(Enum):
@@ -61,6 +66,7 @@ class Written:
     """
 
     forms: tuple[Piece, ...]
+    problems: tuple[Piece, ...] = ()  # the a of "argmin a = argmin b", which need not equal b
     constraints: tuple[s.Node, ...] = ()
     comparisons: tuple[Piece, ...] = ()
     unused: tuple[Piece, ...] = ()  # definitions that the loss does not need
@@ -93,11 +99,18 @@ class Written:
         for count in reversed(range(1, len(self.forms))):
             shorter = replace(self, forms=self.forms[:count])
             yield shorter.noting(*(form.left_out for form in self.forms[count:]))
+        for form in reversed(self.problems):
+            remarks = (remark for remark in self.remarks if form.text not in remark)
+            other = replace(self, forms=(form,), remarks=tuple(remarks))
+            yield other.noting(*(form.left_out for form in self.forms))
 
     def mapped(self, change: s.Change) -> "Written":
-        forms = (replace(form, tree=s.rewritten(form.tree, change)) for form in self.forms)
-        constraints = (s.rewritten(tree, change) for tree in self.constraints)
-        return replace(self, forms=tuple(forms), constraints=tuple(constraints))
+        forms, problems = (
+            tuple(replace(form, tree=s.rewritten(form.tree, change)) for form in pieces)
+            for pieces in (self.forms, self.problems)
+        )
+        constraints = tuple(s.rewritten(tree, change) for tree in self.constraints)
+        return replace(self, forms=forms, problems=problems, constraints=constraints)
 
 
 def read_written(text: Text, vocabulary: Vocabulary) -> Written:
@@ -106,7 +119,7 @@ def read_written(text: Text, vocabulary: Vocabulary) -> Written:
     plain = source_of(tokens).text
     long_names = _long_names(plain)
     vocabulary = replace(vocabulary, symbols={*vocabulary.symbols, *long_names}, is_loss=True)
-    (chain, _), *clauses = _clauses(_with_relations_outside(tokens), vocabulary)
+    (chain, _), *clauses = _loss_first(_clauses(_with_relations_outside(tokens), vocabulary))
     explaining = [run for run, joint in clauses if joint is Joint.EXPLAINS]
     gradients, problems = (list(filter(test, explaining)) for test in (_is_gradient, _is_problem))
     clauses = [(run, joint) for run, joint in clauses if run not in gradients + problems]
@@ -122,10 +135,6 @@ def read_written(text: Text, vocabulary: Vocabulary) -> Written:
         if run not in defining:
             written = _with_clause(written, run, joint, vocabulary)
     written = _with_definitions(written, [_equation(run, vocabulary, indexes) for run in defining])
-    written = _with_starred_data(_with_increments(_without_constants(written)))
-    written = written.mapped(_blocks_apart).mapped(_absolute_entries).mapped(_without_own_limit)
-    if not is_formula_syntax(plain):
-        written = written.mapped(_star_as_matrix_product)
     shaped = [name for tree in written.trees for name in s.names_in(tree) if name.shape is not None]
     return replace(written, declared=(*written.declared, *shaped))
 
@@ -224,8 +233,23 @@ def _clauses(tokens: Run, vocabulary: Vocabulary) -> list[tuple[Run, Joint]]:
     return clauses + ([(tokens[start:], joint)] if _marks(tokens[start:]) or not clauses else [])
 
 
+def _loss_first(clauses: list[tuple[Run, Joint]]) -> list[tuple[Run, Joint]]:
+    """The model may come before the loss, as in "h(x) = θᵀx, J(θ) = …"."""
+
+    if not clauses[1:] or clauses[1][1] is not Joint.EXPLAINS:
+        return clauses
+    (first, _), (second, _) = clauses[:2]
+    model, loss = (_heading(_piece(_split(run, _EQUALS)[0]).tree)[0] for run in (first, second))
+    is_model = model and model.letter in ("h", "p", *Role.TARGET) and _is_equation(first)
+    is_model = is_model and not (_is_problem(first) or _places_of(first, ["sum", "‖"]))
+    is_loss = _is_problem(second) or (loss and loss.letter in Role.LOSS)
+    return [clauses[1], clauses[0], *clauses[2:]] if is_model and is_loss else clauses
+
+
 def _joint_in(token: Token, before: Run, after: Run) -> Joint | None:
     """Raises InputError for words that stand apart from a formula and are none of ours."""
+    if token.kind == "unknown" and token.text.isalpha() and _places_of(before, _EQUALS):
+        raise token.at.error(_OTHER_WORDS)
     if token.kind not in ("words", "letters"):
         return None
     word = words_of(token)
@@ -237,10 +261,7 @@ def _joint_in(token: Token, before: Run, after: Run) -> Joint | None:
     is_operand = not marks or marks[-1].kind in _OPERATORS or _ends_with_extremum(before)
     is_name = word in SPELLINGS or any(mark.kind in ("(", "=") for mark in _marks(after)[:1])
     if token.kind == "words" and is_apart and not is_operand and not is_name:
-        raise token.at.error(
-            "these words are not understood; between formulas write where, with, and, "
-            "such that or subject to"
-        )
+        raise token.at.error(_OTHER_WORDS)
     return None
 
 
@@ -312,16 +333,25 @@ def _chain(run: Run, vocabulary: Vocabulary) -> Written:
     letters = {n.letter for n in s.names_in(forms[-1].tree)}
     if name and last and named[0] == 0 and (name.is_marked or name.letter in letters):
         arguments, name = (name,), None  # ŵ = argmin L names the answer, and not the loss.
+    if forms[1:] and not named:
+        arguments = _arguments_under_log(_split(run, _EQUALS)[0], vocabulary)
+        start = max(start, bool(arguments))
     for place, form in zip(_places_of(run, _EQUALS)[start:], forms[start:], strict=False):
         is_formula = not any(isinstance(node, s.Applied) for node in s.walk(form.tree))
         if run[place].kind == "approximately" and is_formula:  # unlike log p(w | y) ∝ …
             raise run[place].at.error("these two forms are not equal; give the one that you mean")
+    is_max = extrema[last].is_max if extrema else None
     return Written(
         tuple(forms[start:]),
+        tuple(
+            forms[p]
+            for p, e in extrema.items()
+            if p < last and p not in named and e.is_max == is_max
+        ),
         name=name,
         arguments=arguments,
         over=next((e.over for e in reversed(extrema.values()) if e.over), ()),
-        is_max=extrema[last].is_max if extrema else None,
+        is_max=is_max,
         remarks=tuple(members[p].left_out for p in range(start) if p not in named),
     )
 
@@ -334,18 +364,35 @@ def _heading(node: s.Node) -> tuple[s.Name | None, tuple[s.Name, ...]]:
         case s.Power(base=s.Name() as name, exponent=2):
             return replace(name, above="2"), ()
         case s.Applied():
-            bases = [
-                a.base if isinstance(a, s.Power) and a.exponent == 2 else a for a in node.arguments
-            ]
+            bases = list(map(_as_variable, node.arguments))
             are_letters = all(isinstance(base, s.Name | s.Dots) for base in bases)
             return node.head, s.listed_names(bases) if are_letters else ()
         case s.Product(links=(s.Link(operand=s.Name() as a), s.Link(operand=s.Applied() as f))):
             head = replace(f.head, letter=a.letter + f.head.letter, latex="")  # SS(β)
             return _heading(replace(f, head=head)) if head.letter.isupper() else (None, ())
-        case s.Product(links=(s.Link(operand=head), s.Link(operand=s.Group(inside=s.Name() as u)))):
-            function, arguments = _heading(head)
-            return (function, (u,)) if function and not arguments else (None, ())
+        case s.Product(links=(s.Link(operand=head), s.Link(operand=s.Group(inside=u)))):
+            function, arguments = _heading(head)  # J(Δx) and L(σ²) are parsed as products.
+            if function and not arguments and isinstance(u := _as_variable(u), s.Name):
+                return function, (u,)
     return None, ()
+
+
+def _as_variable(argument: s.Node) -> s.Node:
+    """σ² stands for σ, and Δx is one name."""
+    match argument:
+        case s.Power(base=base, exponent=2):
+            return base
+        case s.Product(links=(first, second)):
+            return s.increment(first.operand, second.operand) or argument
+    return argument
+
+
+def _arguments_under_log(run: Run, vocabulary: Vocabulary) -> tuple[s.Name, ...]:
+    """Those of −2 log L(μ, σ²)."""
+    logs = [place for place, token in _outermost(run) if token.text.lstrip("\\") in ("log", "ln")]
+    tree = _piece(run[logs[0] + 1 :], vocabulary).tree if logs else None
+    name, arguments = _heading(s.ungrouped(tree)) if tree else (None, ())
+    return arguments if name and name.letter in ("L", "l", "ell") else ()
 
 
 # The clauses after it
@@ -490,10 +537,13 @@ def _with_unused(written: Written, definitions: Sequence[_Definition]) -> Writte
         raise InputError(unread.message)
     found = []
     for d in definitions:
-        is_estimate = d.head.is_marked or any(
-            _WORD.fullmatch(a) for a in (d.head.below, d.head.above)
-        )
-        sides = (d.body,) if is_estimate and s.names_in(d.body) else (d.head, d.body)
+        labels = d.head.below, d.head.above
+        is_estimate = d.head.is_marked or any(map(_WORD.fullmatch, labels))
+        sides: tuple[s.Node, ...] = (d.head, d.body)  # Neither may have an unknown.
+        if d.head.accent == "hat" and d.head.letter in ("p", *Role.TARGET):  # a prediction
+            sides = ()
+        elif is_estimate and s.names_in(d.body):
+            sides = (d.body,)
         found.append(Piece(s.Relation(d.head.at, sides, ("=",)), d.text))
     return replace(written, unused=tuple(found))
 
@@ -523,164 +573,3 @@ def _lists_entries(head: s.Name, right: Piece, written: Written) -> bool:
     inside |= {letter for t in tokens if t.kind == "letters" for letter in t.text}
     others = {name.letter for name in s.names_in(written.loss)} - {head.letter, head.letter.lower()}
     return not inside & others
-
-
-# Habits of writing
-
-
-def _without_constants(written: Written) -> Written:
-    """Leave out "+ const", and the log yᵢ! of a Poisson likelihood. Neither moves the optimum."""
-    forms = tuple(replace(form, tree=_varying_part(form.tree)) for form in written.forms)
-    if forms[-1] != written.forms[-1]:
-        written = written.noting("A constant term is left out.")
-    return replace(written, forms=forms)
-
-
-def _varying_part(node: s.Node) -> s.Node:
-    match node:
-        case s.Terms():
-            kept = [link for link in node.links if not _is_constant(link.operand)]
-            links = (replace(link, operand=_varying_part(link.operand)) for link in kept)
-            return replace(node, links=tuple(links)) if kept else node
-        # A factor such as 1/n has no unknown that the constant would multiply.
-        case s.Product(links=(*factors, last)) if (
-            all(name.letter in Role.ROW_COUNT for factor in factors for name in s.names_in(factor))
-            and last.operator != "/"
-        ):
-            return replace(
-                node, links=(*factors, replace(last, operand=_varying_part(last.operand)))
-            )
-        case s.Summation():
-            return replace(node, term=_varying_part(node.term))
-        case s.Group():
-            return replace(node, inside=_varying_part(node.inside))
-    return node
-
-
-def _is_constant(node: s.Node) -> bool:
-    match node:
-        case s.Summation(term=term) | s.Terms(links=(s.Link(operand=term),)):
-            return _is_constant(term)
-        case s.Call(function="log", argument=s.Factorial(of=s.Name())):
-            return True
-    return isinstance(node, s.Name) and node.letter.lower() in ("const", "constant", "cst")
-
-
-def _with_increments(written: Written) -> Written:
-    """Δx is one name if it stands under the min, or if x never stands without the Δ."""
-
-    def joined(node: s.Node) -> s.Node | None:
-        if not isinstance(node, s.Product):
-            return None
-        links: list[s.Link] = []
-        for link in (s.rewritten(link, joined) for link in node.links):
-            both = s.increment(links[-1].operand, link.operand) if links else None
-            if both and not link.operator:
-                links[-1] = replace(links[-1], operand=both)
-            else:
-                links.append(link)
-        return replace(node, links=tuple(links)) if links[1:] else links[0].operand
-
-    changed = written.mapped(joined)
-    new = set(s.names_in(changed.loss)) - set(s.names_in(written.loss))
-    alone = {
-        s.symbol_name(name)
-        for name in (*s.names_in(changed.loss), *written.over, *written.arguments)
-    }
-    return (
-        changed if new & set(written.over) or not {name.below for name in new} & alone else written
-    )
-
-
-def _with_starred_data(written: Written) -> Written:
-    """The y* of y* − X*β is a name, and then so is X*. Elsewhere a star may be an adjoint."""
-    sums = (node for node in s.walk(written.loss) if isinstance(node, s.Terms))
-    terms = [link.operand for node in sums for link in node.links]
-    added = [n for n in terms if isinstance(n, s.Name) and (n.letter.islower() or n.letter == "Y")]
-    sides = (side for constraint in written.constraints for side in s.children(constraint))
-    added += [side for side in sides if isinstance(side, s.Name)]
-    names = [name for tree in written.trees for name in s.names_in(tree)]
-
-    def named(node: s.Node) -> s.Node | None:
-        if not isinstance(node, s.Name):
-            return None
-        is_name = node in added or replace(node, starred=False) not in names
-        return s.with_star_as_label(node) if is_name else None
-
-    return written.mapped(named) if any(name.starred for name in added) else written
-
-
-def _blocks_apart(node: s.Node) -> s.Node | None:
-    """‖[A; B]x − [b; c]‖² is ‖Ax − b‖² + ‖Bx − c‖². Each term must start with its blocks."""
-    norm = node.base if isinstance(node, s.Power) and node.exponent == 2 else None
-    if not (isinstance(norm, s.Norm) and isinstance(norm.of, s.Terms)) or norm.weights:
-        return None
-    terms = [_blocks_of(link) for link in norm.of.links]
-    if norm.kind == "1" or not terms[0] or len(set(map(len, terms))) > 1:
-        return None
-    rows = (tuple(filter(None, row)) for row in zip(*terms, strict=True))
-    norms = (replace(norm, of=s.Terms(node.at, row)) for row in rows if row)
-    squares = (s.Power(node.at, each, Fraction(2)) for each in norms)
-    return s.Group(node.at, s.Terms(node.at, tuple(s.Link(node.at, "+", e) for e in squares)))
-
-
-def _blocks_of(term: s.Link) -> list[s.Link | None]:
-    """Ax and Bx for [A; B]x, with None for a block 0. Empty if it starts with no column."""
-    first = term.operand.links[0].operand if isinstance(term.operand, s.Product) else term.operand
-    stack = s.ungrouped(first)
-    if not isinstance(stack, s.WrittenMatrix) or stack.columns > 1:
-        return []
-
-    def with_block(block: s.Node) -> s.Link:
-        return s.rewritten(term, lambda n: s.Group(n.at, block) if n is first else None)
-
-    return [None if b == s.Number(b.at, Fraction(0)) else with_block(b) for b in stack.entries]
-
-
-def _absolute_entries(node: s.Node) -> s.Node | None:
-    """cᵀ|w| is Σₗ cₗ|wₗ|."""
-    match node:
-        case s.Product(
-            links=(
-                *before,
-                s.Link(operand=s.Transposed(of=s.Name() as c)) as first,
-                s.Link(operator="", operand=s.Norm(single_bars=True, kind="") as bars) as last,
-            )
-        ) if first.operator != "/":
-            weight, entry = (s.Subscripted(v.at, "", v, "l") for v in (c, bars.of))
-            factors = s.Link(c.at, "", weight), replace(last, operand=replace(bars, of=entry))
-            total = s.Summation(c.at, "l", None, None, s.Product(c.at, factors))
-            return s.Product(node.at, (*before, replace(first, operand=total))) if before else total
-    return None
-
-
-def _without_own_limit(node: s.Node) -> s.Node | None:
-    """In a sum of nᵢ from 1 to n, the letter is taken by the data."""
-    if not (isinstance(node, s.Summation) and isinstance(node.last, s.Name)):
-        return None
-    is_taken = s.Indexed(node.last, (node.index,)) in s.stems(node)
-    return replace(node, last=None) if is_taken and s.limit_of(node) else None
-
-
-def _may_be_signal(node: s.Node | None) -> bool:
-    """A small Latin letter, other than the usual numbers: those of a*x + b, m*x, w*x and n*lam."""
-    return isinstance(node, s.Name) and bool(re.fullmatch("[c-lo-vx-z]", s.symbol_name(node)))
-
-
-def _star_as_matrix_product(node: s.Node) -> s.Node | None:
-    """Outside NumPy's syntax A*x and x'*y are matrix products, and h*x may be a convolution."""
-    if not isinstance(node, s.Product):
-        return None
-    links = [s.rewritten(link, _star_as_matrix_product) for link in node.links]
-    for place, link in enumerate(links[1:], start=1):
-        match links[place - 1].operand if link.operator == "*" else None:
-            case left if _may_be_signal(left) and _may_be_signal(link.operand):
-                raise link.at.error(
-                    "is this a convolution? Write it with a matrix, as in Hx; for a product leave "
-                    "out the *"
-                )
-            case s.Name(letter=letter) if letter[0].isupper():
-                links[place] = replace(link, operator="")
-            case s.Transposed():
-                links[place] = replace(link, operator="")
-    return replace(node, links=tuple(links))

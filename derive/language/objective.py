@@ -29,6 +29,7 @@ from .parsing import parse_tree
 from .printing import math, related, written
 from .scanning import Vocabulary
 from .scope import DEFAULTS, Scope, declared, is_size, listed_symbols
+from .shorthand import without_shorthand
 from .syntax import stems, symbol_name
 
 Formula: TypeAlias = str | sympy.Basic
@@ -102,7 +103,7 @@ def read_objective(
     usual = declared(let, DEFAULTS)
     vocabulary = replace(usual.vocabulary, unknowns=["w"])
     loss_text, *equations = (macros.written_out(as_text(e)) for e in given)
-    text = read_written(loss_text, vocabulary)
+    text = without_shorthand(read_written(loss_text, vocabulary))
     more = [parse_tree(equation, vocabulary) for equation in equations]
     text = replace(text, constraints=(*text.constraints, *more))
     if maximize and text.is_max is False:
@@ -226,8 +227,8 @@ def _has_data(objective: Objective) -> bool:
         rows, columns = nt.shape(A)
         return bool(A.is_positive) or scope.has(A, "positive") or rows == columns != 1
 
-    terms = (t for t in nt.terms_of(objective.loss) if t.has(*scope.unknowns))
-    return bool(objective.constraints) or any(
+    terms = [t for t in nt.terms_of(objective.loss) if t.has(*scope.unknowns)]
+    return bool(terms and objective.constraints) or any(
         not is_weight(A) for t in terms for A in set(nt.symbols_in(t)) - {*scope.unknowns}
     )
 
@@ -351,10 +352,11 @@ def _other_forms(text: Written, scope: Scope) -> tuple[tuple[Expr, ...], list[st
         remarks.append(form.left_out)
     # In "‖y − Xw‖² + λR  R = ‖w‖²" the last form is a definition that nothing sets apart.
     given = (e for e in _built(text, scope).symbols if e not in scope.unknowns)
-    if remarks and all(e.is_positive for e in given):  # Sizes and strengths are no data.
+    is_linear = nt.degree(builder.formula(text.loss), scope.unknowns) == 1 and not text.constraints
+    if remarks and (is_linear or all(e.is_positive for e in given)):  # A strength is no data.
         raise text.loss.at.error(
-            "this has no data, and the formula before it cannot be read; if it defines a letter, "
-            "write \\text{ where } before the definition"
+            "this has no data or no optimum, and the formula before it cannot be read; if it "
+            "defines a letter, write \\text{ where } before the definition"
         )
     return tuple(found), remarks
 
@@ -370,6 +372,8 @@ def _require_sound(objective: Objective) -> None:
             raise InputError(
                 f"the loss does not contain the unknown {unknown}; name it with {option('wrt')}"
             )
+    if not objective.loss.has(*objective.unknowns):
+        raise InputError("the loss has none of the unknowns; only a constraint has")
     for left, right in objective.constraints:
         if not left.has(*objective.unknowns) and not right.has(*objective.unknowns):
             raise InputError(f"the constraint {related(left, '=', right).text} has no unknown")

@@ -209,6 +209,7 @@ _BY_NAME = [
     Operator("sqrt", build=_root, signature="n1→n1", spellings=("√",)),
     Operator("solve", build=lambda A, b: times(nt.inverse(A), b), signature="nn,nk→nk"),
     Operator("sum", build=nt.total, signature="nk→11"),
+    Operator("mean", build=lambda v: nt.divide(nt.total(v), nt.shape(v)[0]), signature="n1→11"),
     Operator("eye", build=nt.eye, signature="n→nn", spellings=("identity",)),
     Operator("ones", build=nt.ones, signature="n→n1"),
 ]

@@ -38,6 +38,12 @@ def parse_tree(text: Text, vocabulary: Vocabulary) -> s.Node:
     return Parser(text, vocabulary).whole()
 
 
+def _is_term(link: s.Link, general: s.Link, index: str, number: int) -> bool:
+    """Is it the general term at that index? In y₁ − β₁x₁ not every 1 is the index."""
+    label = str(number)
+    return s.relabeled(link, label, index) == general or s.relabeled(general, index, label) == link
+
+
 class Parser(ArithmeticParser):
     def whole(self) -> s.Node:
         tree = self.relation()
@@ -160,7 +166,7 @@ class Parser(ArithmeticParser):
         limits = {"_": "", "^": ""}
         while mark := self.take_text(r"[_^]"):
             limits[mark[0]] = self.raw_argument()
-        if both := re.fullmatch(r"\s*([a-z])\s*,\s*([a-z]\b.*)", limits["_"]):
+        if both := re.fullmatch(r"\s*([a-z])\s*(?:,\s*|(?=[jk]\s*$))([a-z]\b.*)", limits["_"]):
             return self.double_summation(both[1], both[2], limits["^"], token)
         if pair := re.fullmatch(r"\s*(\(.*,.*\))\s*((?:\\in\b|∈).*)", limits["_"]):
             return self.sum_over_pairs(pair[1], pair[2], token)
@@ -271,9 +277,8 @@ class Parser(ArithmeticParser):
             j = next((j for j in Role.INDEX if j not in (*labels, *self.indexes, "i")), "z")
             for end, highest in itertools.product(labels, range(4)):
                 term, count = s.relabeled(last, end, j), 0
-                while (
-                    count < len(before)
-                    and s.relabeled(before[-1 - count], str(highest - count), j) == term
+                while count < len(before) and _is_term(
+                    before[-1 - count], term, j, highest - count
                 ):
                     count += 1
                 first = highest + 1 - count

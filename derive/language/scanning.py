@@ -13,16 +13,16 @@ from .syntax import Name
 from .tokens import FONT, Text, Token, one_formula, token_at
 
 _FORMULA_SYNTAX = re.compile(
-    r"@|\*\*|\.T\b|(?<![\\{])\b(?:sumsq|norm1|inv|solve|dot|outer|ones|eye|sum)\("
+    r"@|\*\*|\.T\b|(?<![\\{])\b(?:sumsq|norm1|inv|solve|dot|outer|ones|eye|sum|mean)\("
 )
 # Those of LaTeX and amsmath that are not symbols.
 _STANDARD_COMMANDS = """
-    sin cos tan cot sec csc arcsin arccos arctan coth lg lim limsup liminf sup inf dim ker deg gcd
+    sin cos tan cot sec csc arcsin arccos arctan coth lim limsup liminf sup inf dim ker deg gcd
     hom Pr bmod pmod mod binom dbinom tbinom choose atop substack overset stackrel sideset prescript
     check breve acute grave mathring dddot widecheck overleftarrow underleftarrow xrightarrow
     xleftarrow mathnormal mathord mathpunct mathopen mathclose mathchoice text textbf textit emph
     mbox hbox vbox makebox parbox raisebox scalebox rule footnote cite item par noindent intertext
-    begin end matrix pmatrix cases genfrac operatornamewithlimits rlap llap root hfil vspace
+    begin end matrix pmatrix cases genfrac rlap llap root hfil vspace
 """.split()  # noqa: SIM905
 _MARKS = {r"\ast": "*", r"\cdot": ".", r"\bullet": ".", r"\star": "*", "·": "."}
 
@@ -112,7 +112,7 @@ class Scanner:
             r"\\[A-Za-z]+|[^ -~]", lambda w: _MARKS.get(w[0], letter_name(w[0])), written
         )
         words = re.sub(r"[\s{}]|\\[,;! _]", "", words)
-        return re.sub(r"^([xy])_(?=[a-z]$)", r"\1", words)  # σ_{yᵢ} is entry i of σ_y.
+        return re.sub(r"^([xy]|[A-Z][a-z]*)_(?=[a-z]$)", r"\1", words)  # σ_{yᵢ} is entry i of σ_y.
 
     def function_name(self) -> str | None:
         """Take the next token if it spells one of our functions."""
@@ -160,7 +160,9 @@ class Scanner:
         if re.fullmatch(f"(?>{known})+", run):
             return re.findall(known, run)[0]
         # Ax and XBZ are products, but RSS and loss are names, which must be declared.
-        is_product = len(run) == 2 or re.fullmatch(r"[A-Z]{2}[a-z]|(?=.*X)[A-Z]{3}", run)
+        is_product = len(run) == 2 or re.fullmatch(
+            r"[A-Z]{2}[a-z]|(?=.*X)[A-Z]{3}|([A-Z])[A-Z]\1", run
+        )
         if is_product and not self.is_formula_syntax:
             return run[0]
         if self.text.startswith("(", token.end) and run.islower():

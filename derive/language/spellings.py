@@ -143,7 +143,7 @@ def _decomposed(found: re.Match[str]) -> str:
 # Each is a pattern and its plain spelling. They are applied in order.
 _UNICODE: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     ("𝟎", "0"),
-    (r"[\uff08\uff09]", _decomposed),  # full-width brackets
+    (r"[\uff08\uff09\uff0c\uff1a]", _decomposed),  # full-width brackets and punctuation
     ("⁻ᵀ", "^{-T}"),
     ("ᵀ", "^{T}"),
     ("½", r"\frac{1}{2}"),
@@ -183,6 +183,8 @@ _DECORATIONS = [
 _SYMBOLS = [
     (r"(?<![\\_])\\_(?=\{|\\[A-Za-z]|\w\b)", "_"),  # escaped for Markdown
     (r"(?<=[\^{])\\\*", "*"),
+    (commands("operatornamewithlimits"), r"\operatorname"),
+    (commands("lg"), r"\log_{10} "),
     (r"\\(?:begin|end)\{Vmatrix\}", r"\|"),
     (r"(?<=[|t])(_\{)(?:2,\s*([A-Z])|([A-Z]),\s*2)\}", "#1#2#3}"),  # the weighted 2-norm
     (r"(?<![\\\w{])sum(?=_\{?[a-z](?![A-Za-z]))", r"\sum"),

@@ -374,6 +374,8 @@ def increment(delta: Node, x: Node) -> Node | None:
     """Δx or δx as one name, Delta_x. None for any other pair."""
     if isinstance(x, Transposed):
         return (inner := increment(delta, x.of)) and replace(x, of=inner)
+    if isinstance(x, Power):
+        return (inner := increment(delta, x.base)) and replace(x, base=inner)
     if not (isinstance(delta, Name) and isinstance(x, Name) and delta.letter.lower() == "delta"):
         return None
     below = ",".join([x.letter, *_parts_of(x.below)])

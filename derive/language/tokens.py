@@ -201,13 +201,17 @@ _AS_ONE_LINE: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\A\s*>|(?<=\n)[ \t]*(?:>(?=\s)|#+')|(?<=[-+=])\s*\n\s*\*(?!\*)|\n\s*\*(?=\s+=)", " "),
     (r"(?<!\\)\\(\\[,;!])", "#1"),  # a space, escaped for Markdown
     (r"(?<!\\\|)\\\|\\\|", _as_one_bar),
-    (rf"^[\s$]*(?:{UPRIGHT}|\\textbf)\{{[^{{}}]*:\s*\}}", ""),  # its title
+    (rf"^[\s$]*(?:{UPRIGHT}|\\textbf)\{{[^{{}}]*(?::\s*\}}|\}}(?:\(\w_\d\))?:(?!=))", ""),  # title
+    (r"^\s*(?::math:`|<math>)|(?:`|</math>|。|\\text\.)\s*$", " "),
+    (rf"(?:{BOX}\{{\s*)?(?:其中|где|où)(?:(?<=.)\s*\}})?", r"\text{ where }"),
+    (rf"\\q?quad{SPACE}*\({_LABEL}\)(?=\s*\\\\)", " "),
+    (r"(?<=[\w)])\s*\.(?=[*/^])", " "),  # MATLAB's entry by entry
     (rf"(?:\\q?quad|\\hfill|\\ \s*\\ |,| {{3}}){SPACE}*+\({_LABEL}\)(?=[\s$]*$)", ""),
     (rf"(?:(?<!\\right)(?<![\\.])(?:[,;]|\.(?!\.))|\\\\)(?={_CLOSING}*+$)", " "),
     (rf"(?<![\w\\{{])(?!m(?:in|ax)\([^()]*,){EXTREMUM}", r"\m#1 "),
     (rf"(?:\\in|∈)(?={SPACE}*(?:\\underset\s*{GROUP}[\s{{]*)?\\m(?:in|ax)(?![a-z]))", "="),
     (r"(?:=|\\to|\\rightarrow)\s*(\\min|\\max)\s*!", r"\to #1 "),
-    (rf"={SPACE}*(\\min|\\max)(?={_CLOSING}*+$)", r"\to #1 "),
+    (rf"={SPACE}*(\\min|\\max)(?={_CLOSING}*+(?:$|\\text))", r"\to #1 "),
     (rf"{BOX}\{{\s*is (?:a )?m(in|ax)im(?:i[sz]ed|al|um)[\s.]*\}}", r"\to \m#1 "),
     (r"(?<![{\w])(?<!\{ )(subject to|such that|s\.t\.)(?![^{}]*\})", r"\text{#1}"),
     (r"<([^<>=,]+),([^<>=,]+)>(?!=|\s*\d)", r"\langle #1,#2\rangle "),
@@ -229,6 +233,7 @@ def one_formula(text: Text) -> Source:
         )
     if re.search(r"\\\\[a-z]{3}", source.text) and "\\" not in source.text.replace("\\\\", ""):
         source = source.sub(r"\\(\\)", "#1")  # A string in a program has each backslash twice.
+    source = source.sub(r"%\*%", "@")  # R's product starts no comment.
     source = _plain(source) if isinstance(text, str | Source) else source
     source = source.sub(_ARRAY, _with_cells)
     for pattern, plain in _AS_ONE_LINE:

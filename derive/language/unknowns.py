@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sympy import Add, Expr, Inverse, Mul, OneMatrix, Pow, Trace, Transpose
+from sympy import Add, Expr, Identity, Inverse, Mul, OneMatrix, Pow, Trace, Transpose
 
 from ..errors import InputError
 from ..invocation import option, option_with
@@ -18,12 +18,13 @@ from ..limits import MAX_UNKNOWNS
 from . import notation as nt
 from . import syntax as s
 from .conventions import Usage
-from .letters import Role, capital
+from .letters import LETTERS, Role, capital
 from .loss_text import Written
 from .scanning import is_formula_syntax
 from .scope import Scope, is_size
 
 _OBSERVED = ("y", "Y")
+_GREEK = [name for name in LETTERS if name.islower()]
 
 
 def _names(e: Expr) -> list[str]:
@@ -55,7 +56,16 @@ class _Letters:
     def factors(self) -> set[str]:
         """Those that only scale a term, as λ does."""
         strength = [e for name, e in self.present.items() if name == "lam" and e.is_Symbol]
-        return {e.name for e in (*scaling_letters(self.expressions[0], ()), *strength)}
+        is_coefficient = strength and self.is_beside_entries(strength[0])
+        return {e.name for e in scaling_letters(self.expressions[0], ())} | (
+            {"lam"} if strength and not is_coefficient else set()
+        )
+
+    def is_beside_entries(self, e: Expr) -> bool:
+        """As λ is in (yᵢ − λtᵢ)² or in yᵢ log λ, and is not in λΣwⱼ² or (K + λI)w."""
+        sums = (part for part in self.parts if isinstance(part, nt.Summation))
+        inner = (p for part in sums for p in nt.parts(part) if isinstance(p, Pow | nt.Function))
+        return any(p.has(e) and not p.has(Identity) for p in inner)
 
     @cached_property
     def terms(self) -> list[Expr]:
@@ -76,6 +86,12 @@ class _Letters:
     def residuals(self) -> list[Expr]:
         """The sums inside a square or a function, as Xw − y is in ‖Xw − y‖²."""
         return [part for term in self.terms for part in nt.parts(term) if isinstance(part, Add)]
+
+    def is_drawn_towards(self, name: str, other: str) -> bool:
+        """As β is towards β₀ in (β − β₀)²."""
+        return other != name == _stem(other) and {name, other} in map(
+            set, map(_names, self.residuals)
+        )
 
     @cached_property
     def penalized(self) -> list[str]:
@@ -119,13 +135,15 @@ class _Letters:
         return nt.degree(self.expressions[0], [self.present[name]]) != 1
 
     def families(self, names: Iterable[str]) -> list[str]:
-        """β stands for β₀ and β₁ too, unless β₀ is a vector that β is drawn towards."""
+        """β stands for β₀ and β₁ too, unless β is drawn towards them, as in β − β₀."""
 
         def belongs(other: str, name: str) -> bool:
             is_numbered = other.removeprefix(name).isdecimal() and other in self.inferred
-            shape = nt.shape(self.present[name]) if name in self.present else None
-            is_target = nt.shape(self.present[other]) == shape != nt.SCALAR
-            return other == name or (is_numbered and not is_target and other not in self.factors)
+            if not is_numbered or other in self.factors or name not in self.present:
+                return other == name or (is_numbered and other not in self.factors)
+            whole, part = self.present[name], self.present[other]
+            is_smaller = nt.shape(part).count(1) > nt.shape(whole).count(1) or part.is_Symbol
+            return is_smaller and not self.is_drawn_towards(name, other)
 
         members = (other for name in names for other in self.present if belongs(other, name))
         return list(dict.fromkeys(members))
@@ -187,7 +205,10 @@ def unknowns_of(
     if not named and written.name and written.name.below in Role.UNKNOWN:  # J_θ, unlike φ_d
         named = [name for name in [written.name.below] if name not in letters.factors]
     if named == ["x", "y"] and set(named) <= letters.present.keys():  # f(x, y), or L(x, y)
-        raise _doubt(["x"] if letters.residuals else named)
+        if letters.residuals:
+            raise _doubt(["x"])
+        return named
+    named = [n if letters.families([n]) or n in Role.FEATURE else capital(n) for n in named]  # μₖ
     chosen = [name for name in letters.families(named) if not _is_given(name, named, letters)]
     leaves_out_w = "w" in letters.multiplied and not set(chosen) & set(letters.multiplied)
     return chosen if chosen and not leaves_out_w else _usual_unknowns(letters)
@@ -246,13 +267,16 @@ def _coefficients(letters: _Letters) -> list[str]:
     usual = [name for name in letters.families(Role.UNKNOWN) if name not in letters.factors]
     usual = list(filter(letters.bends, usual))  # The α of αᵀx + ‖x‖² has no best value.
     if not penalized and not letters.multiplied:
+        has_numbers = any(e.is_Symbol for r in letters.residuals for e in nt.symbols_in(r))
+        usual = [name for name in usual if letters.is_whole(name) or not has_numbers]  # λβᵢ
         return [name for name in usual if nt.is_matrix(present[name]) or not letters.inferred][:1]
     # A vector that is called w or θ is a rival, whatever it does. The x₀ of Lx − Lx₀ is none.
     rivals = [n for n in usual if nt.is_column(present[n]) and letters.is_whole(n) and n != "B"]
     found = list(dict.fromkeys([*penalized, *letters.multiplied, *rivals]))
     found = [n for n in found if _stem(n) not in found or n in letters.families([_stem(n)])]
     if penalized:
-        is_clear = all(name in penalized or name in Role.UNKNOWN for name in found)
+        usual = [name for name in letters.multiplied if name in Role.UNKNOWN]
+        is_clear = all(name in penalized or name in usual for name in found)
     elif marked := [name for name in found if name in letters.hatted] or _shared(found, letters):
         found, is_clear = marked, True
     else:
@@ -291,6 +315,7 @@ def _numbers(letters: _Letters) -> list[str]:
         if letters.present[name].is_Symbol
         and name not in (*letters.factors, *_OBSERVED)
         and (name in letters.inferred or name in Role.COEFFICIENT)
+        and not letters.is_drawn_towards(_stem(name), name)
     ]
     stems = set(map(_stem, numbers))
     if len(stems) == 1 and stems <= set(Role.UNKNOWN):
@@ -322,31 +347,35 @@ def _beside(chosen: Sequence[str], letters: _Letters) -> tuple[list[str], list[s
     unknowns, present = [letters.present[name] for name in chosen], letters.present
     intercepts, doubtful = [], []
     for residual in (r for r in letters.residuals if nt.degree(r, unknowns) == 1):
-        model = {name for term in residual.args if term.has(*unknowns) for name in _names(term)}
-        if not model - {*chosen, *letters.factors}:  # Without data it is a prior, as w − μ is.
-            continue
+        terms = _unbracketed(residual)
+        model = {name for term in terms if term.has(*unknowns) for name in _names(term)}
+        has_data = model - {*chosen, *letters.factors}  # Without any it is a prior, as w − μ is.
         others = present.keys() - model - letters.factors
         has_target = any(nt.is_matrix(present[name]) or name in _OBSERVED for name in others)
-        for term in (term for term in residual.args if not term.has(*unknowns)):
+        given = [term for term in terms if _names(term) and not term.has(*unknowns)]
+        for term in given if has_data or given[1:] else ():
             in_each_row = term.has(OneMatrix) or (residual.has(nt.Index) and not term.has(nt.Index))
             for name in (name for name in _names(term) if name not in _OBSERVED):
                 is_number = present[name].is_Symbol and not present[name].is_positive
                 is_alone = _names(term) == [name] and nt.degree(term, [present[name]]) == 1
-                is_offset = (
-                    (is_number or name in Role.COEFFICIENT)
-                    if in_each_row
-                    else is_number and "y" in present
-                )
+                is_offset = is_number and "y" in present
+                is_offset = (is_number or name in Role.COEFFICIENT) if in_each_row else is_offset
                 is_slope = is_number and not in_each_row and _names(term) != [name]
-                is_b_beside_y = name == "b" and set(_names(residual)) & set(_OBSERVED)
-                is_b_beside_y = is_b_beside_y and residual.args[2:]  # unlike Cy − b
-                if is_alone and is_offset and has_target:
+                # One term is the target. Beside it, a letter such as b or γ may be a coefficient.
+                is_second = given[1:] and (_stem(name) in (*Role.INTERCEPT, *_GREEK))
+                if is_alone and is_offset and has_target and has_data:
                     intercepts.append(name)
                 elif name in letters.inferred and (
-                    (is_alone and is_offset) or is_slope or is_b_beside_y
+                    (is_alone and is_offset) or is_slope or is_second
                 ):
                     doubtful.append(name)
     return intercepts, doubtful
+
+
+def _unbracketed(e: Expr) -> list[Expr]:
+    """The terms of y − (Xw + b) are y, Xw and b, but for their signs."""
+    inner = nt.negative(e) if nt.factors_of(e)[0] == -1 and len(e.args) == 2 else e
+    return [t for term in inner.args for t in _unbracketed(term)] if isinstance(inner, Add) else [e]
 
 
 # Every other letter must have a role that the loss supports
@@ -357,7 +386,18 @@ def require_plain_roles(used: Usage, scope: Scope, expressions: Sequence[Expr]) 
     unknowns = {u.name for u in scope.unknowns}
     letters = _Letters(list(map(nt.without_aliases, expressions)), ())
     fitted = {name for term in letters.terms if term.has(*scope.unknowns) for name in _names(term)}
+    for name in (name for name in letters.present.keys() - unknowns if "_" in name):
+        delta, _, base = name.partition("_")
+        if delta.lower() == "delta" and (base in unknowns or base[:-1] in unknowns):
+            raise used.occurrences[name][0].at.error(
+                "a difference of the unknown is not supported; write it with a matrix, as in Dx"
+            )
+    for call in (n for n in used.nodes if isinstance(n, s.Call) and n.function == "sigmoid"):
+        if all(used.name_of(entry.stem) in _OBSERVED for entry in s.stems(call, used.indexes)):
+            raise call.at.error("is this the sigmoid of y? For a standard deviation write σ_i")
     has_no_data = fitted <= unknowns | letters.factors and not expressions[1:]
+    products = (part for part in letters.parts if isinstance(part, Mul))
+    tied = {name for e in products if e.has(*scope.unknowns) for name in _names(e)}  # xᵢ log p
     for name, (first, *_) in used.occurrences.items():
         if name in used.declared.symbols or name in used.stated or name in used.constants:
             continue
@@ -365,7 +405,7 @@ def require_plain_roles(used: Usage, scope: Scope, expressions: Sequence[Expr]) 
         is_prediction = name in ("y_hat", "Y_hat") and name.removesuffix("_hat") in used.occurrences
         is_unexplained = (
             has_no_data
-            and name not in (*letters.factors, *_OBSERVED)
+            and name not in (*letters.factors, *_OBSERVED, *tied)
             and not is_size(e)
             and name != "I"
         )
@@ -398,15 +438,6 @@ def require_plain_roles(used: Usage, scope: Scope, expressions: Sequence[Expr]) 
             raise used.occurrences[a.name][0].at.error(
                 f"is this {A.name}? Write one letter for both, or give this another name"
             )
-    for left, right in used.neighbors:
-        if (
-            isinstance(left, s.Name)
-            and isinstance(right, s.Name)
-            and right.at.offset == left.at.offset + 1
-        ):
-            a, b = (scope.symbols.get(used.name_of(name)) for name in (left, right))
-            if nt.is_column(a) and is_size(b):
-                raise left.at.error(f"is {a}{b} one name? Write {a}_{b}; or {b} {a} for a product")
 
 
 def _may_be_times_ones(name: s.Name, used: Usage) -> bool:
