@@ -29,7 +29,7 @@ Length = int | str
 Shape = tuple[Length, Length]
 Letter = tuple[str, int]  # a name, and how many indexes it carries
 SCALAR: Shape = (1, 1)
-_STAND_LAST = ("w", "theta", "beta", "mu", "lam", "sigma", "Delta")  # numbers, as in xβ and vΔt
+_STAND_LAST = ("w", "theta", "beta", "mu", "lam", "sigma", "Delta", "y")  # as in xβ, vΔt and xᵢyᵢ
 
 
 class Oddity(Enum):
@@ -229,6 +229,7 @@ class Reading:
         result = self.shape(node.links[0].operand, ranges)
         for before, link in itertools.pairwise(node.links):
             operand, self.place = self.shape(link.operand, ranges), link
+            self.found[id(link)] = result  # that of all before it
             if ranges and isinstance(node, s.Terms) and (result == SCALAR) != (operand == SCALAR):
                 self.odd(Oddity.ENTRYWISE)  # Twice as odd where indexes are at hand.
             left = before.operand
@@ -385,8 +386,8 @@ def _guesses(reading: Reading) -> Iterator[InputError]:
         last = link.operand.base if isinstance(link.operand, s.Power) else link.operand
         is_usual = isinstance(last, s.Name) and last.letter in _STAND_LAST
         is_usual |= link.operator in ("*", "/") or not s.names_in(before)  # 1b
-        if reading.took_for_number(last) and shape(before.operand) != SCALAR and not is_usual:
-            a, b = (s.symbol_name(s.names_in(e)[-1]) for e in (before, last))
+        if reading.took_for_number(last) and shape(link) != SCALAR and not is_usual:
+            a, b = (s.names_in(e)[-1].letter for e in (before, last))
             yield link.at.error(
                 f"{b} fits only as a number after a vector or a matrix. Put a number first. Is "
                 f"{a}{b} one name? Write {a}_{b}; and an inner product as w^T x"

@@ -104,6 +104,7 @@ READ = [
     (r"\sum_i (V_i - R I_i)^2", "sumsq(V - R * I)", "R"),
     (r"\min_w \sum_{ij} w_i w_j \sigma_{ij}", "w.T @ Sigma @ w", "w"),
     # Other spellings
+    (r"\min_w \sum_i w^T x_i t_i", "t.T @ X @ w", "w"),
     ("||Y - XW||_Fro^2", "sumsq(Y - X @ W)", "W"),
     ("np.mean((y - X @ w)**2) + ((X @ w - y)**2).mean()", f"2 * {OLS} / n", "w"),
     ("sum((y - X %*% w).^2)", OLS, "w"),
