@@ -53,6 +53,9 @@ class Usage:
         """The names that need no convention. ω is w, unless both letters stand in two roles."""
         letters = {(entry.stem.letter, bool(entry.indexes)) for entry in self.entries}
         has_both = any({("omega", way), ("w", not way)} <= letters for way in (True, False))
+        sums = (node.links for node in self.nodes if isinstance(node, s.Terms))
+        added = ({a.operand.letter for a in e if isinstance(a.operand, s.Name)} for e in sums)
+        has_both |= any({"omega", "w"} <= terms for terms in added)
         return {*self.declared.symbols, *self.text.long_names, *(["omega"] if has_both else [])}
 
     @cached_property
@@ -85,6 +88,12 @@ class Usage:
     def tables(self) -> set[str]:
         """The matrices whose entries have two indexes, as Σ for σᵢⱼ."""
         return {capital(self.name_of(entry.stem)) for entry in self.entries if entry.indexes[1:]}
+
+    @cached_property
+    def diagonals(self) -> set[str]:
+        """The w of diag(w)."""
+        calls = (n for n in self.nodes if isinstance(n, s.Call) and n.function == "diag")
+        return {self.name_of(call.argument) for call in calls if isinstance(call.argument, s.Name)}
 
     @cached_property
     def enclosed(self) -> set[str]:
@@ -139,11 +148,14 @@ class Usage:
     def means(self) -> dict[str, tuple[str, int]]:
         """x_bar, with the data that it would be the mean of, and whether those have an index."""
         data = {self.name_of(entry.stem): min(len(entry.indexes), 1) for entry in self.entries}
+        has_ones = any(isinstance(node, s.Ones) for node in self.nodes)
+        has_own_bar = any(f"{name}_bar" in data for name in self.unknowns)
+        is_regression = has_ones or not self.is_loss or ("y" in data and not has_own_bar)
         return {
             f"{name}_bar": (name, count)
             for name, count in data.items()
             if f"{name}_bar" not in self.known and name not in self.unknowns
-            if count or name not in Role.WEIGHT_MATRIX
+            if count or (is_regression and name not in Role.WEIGHT_MATRIX)
         }
 
     @cached_property
@@ -196,7 +208,7 @@ class Usage:
         return {
             self.name_of(left)
             for left, right in self.neighbors
-            if isinstance(left, s.Name) and isinstance(right, s.Name | s.Group)
+            if isinstance(left, s.Name) and isinstance(right, s.Name | s.Group | s.Transposed)
             if not (isinstance(right, s.Name) and right.letter == "lam")
         }
 
@@ -263,8 +275,11 @@ def _require_supported(node: s.Node, used: Usage) -> None:
 
 
 def _require_two_factors(left: s.Node, right: s.Node, used: Usage) -> None:
-    """σ²(yᵢ) is a variance, and dx a step."""
+    """σ²(yᵢ) is a variance, dx is a step, and the m of mxᵢ is a slope."""
     match left, right.base if isinstance(right, s.Power) else right:
+        case s.Name(letter="m", below="") as m, s.Name() as x if "m" in used.constants:
+            if "m" in used.enclosed and any(s.free_indexes(x, used.indexes)):
+                raise m.at.error("m is a size too; give the size another letter")
         case s.Power(base=s.Name() as f), s.Group(inside=s.Name()) if not used.has_shape(f):
             raise f.at.error("is this a function? Give its values a letter, as in σ_i^2")
         case s.Name(letter="d", below="") as d, s.Name() as x if x.at.offset == d.at.offset + 1:
@@ -344,7 +359,13 @@ def _bare_choices(name: str, used: Usage) -> dict[Kind, float]:
     if name == "e1" and "e2" not in used.bare:  # the first unit vector
         return {Kind.VECTOR: 0, Kind.SCALAR: 2}
     if name == "X":  # It is no design in AX − b.
-        return {Kind.MATRIX: 0} | ({Kind.VECTOR: 2} if is_last and "A" in used.applied else {})
+        before = (
+            s.names_in(left)[-1]
+            for left, right in used.neighbors
+            if right == stem and s.names_in(left)
+        )
+        is_sought = is_last and all(A.letter not in Role.UNKNOWN for A in before)
+        return {Kind.MATRIX: 0} | ({Kind.VECTOR: 2} if is_sought else {})
     if name in ("w", "y") and "X" in used.bare:
         return {Kind.VECTOR: 0}
     if name in Role.ROW_COUNT and name.isupper() and name in used.applied:  # Mx, unlike Mλ

@@ -119,10 +119,13 @@ class ArithmeticParser(Scanner):
         factor = self.postfix()
         is_inner = self.vocabulary.has_inner_numbers and self.starts_a_factor()
         is_last_one = token.text == "1" and isinstance(factor, s.Number)
-        is_after_letter = self.text[: token.start].rstrip("} \\,;'")[-1:].isalpha()
+        is_after_letter = (
+            self.text[: token.start].rstrip("} \\,;'").removesuffix("_0")[-1:].isalpha()
+        )
         if is_last_one and is_after_letter:  # α1, but not β1xᵢ
             factor = factor if self.starts_a_factor() else s.Ones(token.at, "")
-        if token.kind == "number" and not is_inner and not isinstance(factor, s.Ones):
+        is_ones = any(isinstance(node, s.Ones) for node in s.walk(factor))
+        if token.kind == "number" and not (is_inner or is_ones):
             self.fail("an operator is missing before this number", token.at)
         if token.kind == "{" and self.text[token.end :].lstrip().startswith("-"):
             self.fail(
@@ -308,6 +311,9 @@ class ArithmeticParser(Scanner):
             if value is not None or is_negative:
                 raise error
             return s.GeneralPower(token.at, str(error), node, exponent)
+        is_logarithm = isinstance(node, s.Call) and node.function == "log"
+        if is_logarithm and (is_negative or value < 0) and not self.is_formula_syntax:
+            self.fail("is this the power of the logarithm, or of its argument? Write a fraction")
         if self.next.kind == token.kind:
             self.fail("an exponent cannot have an exponent; use brackets")
         return s.Power(token.at, node, -value if is_negative else value)

@@ -42,6 +42,7 @@ class Oddity(Enum):
     NORM_OF_SCALAR = 2.1
     SQUARE = 3.0  # Sizes differ, unless the loss forces otherwise.
     SCALAR_AS_MATRIX = 3.1
+    SQUARE_OF_A_ROW = 20.0  # In a sum over i, what is squared is a number.
 
 
 class _Clash(Exception):
@@ -115,7 +116,8 @@ class Reading:
         ):
             letters = "wy" if self.usage.has_columns else "yw"
             for name, length in zip(letters, inferred["X"], strict=True):
-                if name in inferred and name in self.usage.bare and inferred[name] != SCALAR:
+                is_plain = name in self.usage.bare - self.usage.diagonals
+                if name in inferred and is_plain and inferred[name] != SCALAR:
                     self.unify(inferred[name][0], length)
         for name, size in inferred.items():
             sibling = self.shapes.get(name.removesuffix("0"), SCALAR)
@@ -157,7 +159,8 @@ class Reading:
         if not indexes:
             if name in self.usage.constants:
                 return SCALAR
-            if node.letter == "I" and name not in self.declared.symbols:
+            is_identity = node.letter == "I" and node.below != "0"  # unlike an intensity
+            if is_identity and name not in self.declared.symbols:
                 return (node.below if node.below in Role.SIZE else next(self.fresh),) * 2  # I_p
             if node.accent == "bar" and (data := self.usage.means.get(name)):
                 is_row = self.kind(data) is Kind.MATRIX and data[1]
@@ -207,7 +210,7 @@ class Reading:
             case s.Power():
                 base = self.shape(node.base, ranges)
                 if ranges and base != SCALAR and base[1] == 1:
-                    self.odd(Oddity.ENTRYWISE)
+                    self.odd(Oddity.SQUARE_OF_A_ROW)
                 return self.power(base, node)
             case s.Norm():
                 return self.norm(node, ranges)
@@ -385,15 +388,41 @@ def _guesses(reading: Reading) -> Iterator[InputError]:
             yield _only_a_number(number, used)
         last = link.operand.base if isinstance(link.operand, s.Power) else link.operand
         is_usual = isinstance(last, s.Name) and last.letter in _STAND_LAST
-        is_usual |= link.operator in ("*", "/") or not s.names_in(before)  # 1b
+        is_ones = all(name.letter == "iota" for name in s.names_in(before))
+        is_usual |= link.operator in ("*", "/") or is_ones
+        if _is_like_an_argument(before.operand, link, shape(link) != SCALAR):
+            yield link.at.error("is this an argument? Write it below the letter, as in x_k")
         if reading.took_for_number(last) and shape(link) != SCALAR and not is_usual:
             a, b = (s.names_in(e)[-1].letter for e in (before, last))
             yield link.at.error(
                 f"{b} fits only as a number after a vector or a matrix. Put a number first. Is "
                 f"{a}{b} one name? Write {a}_{b}; and an inner product as w^T x"
             )
+    flat = [b for a, b in used.neighbors if isinstance(b, s.Name) and _is_flat_row(a, b, reading)]
+    if len({*flat}) > 1:  # aᵢx + bᵢy
+        advice = option_with("let", f"{', '.join(map(used.name_of, dict.fromkeys(flat)))}: scalar")
+        yield flat[0].at.error(f"is this a number? Give {advice}; for a vector write a_i^T x")
     for name in filter(reading.took_for_number, _looking_like_vectors(used)):
         yield _only_a_number(name, used)
+
+
+def _is_like_an_argument(left: s.Node, link: s.Link, is_after_matrix: bool) -> bool:
+    """The bracket of x(0); and after a vector, that of y(k) or u(k − 1)."""
+    left, bracket = left.of if isinstance(left, s.Transposed) else left, link.operand
+    bracket = next(s.children(bracket)) if isinstance(bracket, s.Transposed | s.Power) else bracket
+    if link.operator or not (isinstance(left, s.Name) and isinstance(bracket, s.Group)):
+        return False
+    is_time = all(n == s.Name(n.at, n.letter) and n.letter in "knt" for n in s.names_in(bracket))
+    is_number = isinstance(bracket.inside, s.Number)
+    return is_number or (is_after_matrix and is_time and len(s.names_in(bracket)) == 1)
+
+
+def _is_flat_row(a: s.Node, x: s.Node, reading: Reading) -> bool:
+    """aᵢx as an inner product, though nothing in its letters says so."""
+    names = [n for n in (a, x) if isinstance(n, s.Name) and not reading.usage.has_shape(n)]
+    is_plain = all(len(n.letter) == 1 and n.letter.islower() and not n.is_bold for n in names)
+    is_row = names[1:] and any(s.free_indexes(a, reading.usage.indexes))
+    return bool(is_plain and is_row) and SCALAR not in map(reading.shape_found, names)
 
 
 def _only_a_number(name: s.Node, used: Usage) -> InputError:
@@ -432,7 +461,10 @@ def _require_declared_words(used: Usage, reading: Reading | None) -> None:
     for name, (stem, *_) in used.occurrences.items():
         if is_letter(stem.letter) or name in (*used.known, *used.constants, *used.stated):
             continue
-        shape = _declaration(name, reading) if reading else f"{name}: n x k"
+        if any(isinstance(node, s.Applied) and node.head is stem for node in used.nodes):
+            continue  # The builder says that this function is not defined.
+        is_found = reading and {name, capital(name)} & set(reading.shapes)
+        shape = _declaration(name, reading) if reading and is_found else f"{name}: n x k"
         define = f"If it stands for a formula, add \\text{{ where }} {name} = …. "
         raise stem.at.error(
             f"{name} is not declared, and only single letters are inferred. "
@@ -585,7 +617,10 @@ def _counts(reading: Reading, unknowns: Collection[str]) -> Iterator[tuple[Lengt
         has_residual = any(isinstance(node, s.Terms) for node in s.walk(term))
         if has_residual and (rows := observations(names)) not in (1, *own):  # a mean of its own
             yield rows, divisors & counts
-    yield _first_matrix(shapes)[0] if (rows := observations(shapes)) == 1 else rows, counts
+    rows = _first_matrix(shapes)[0] if (rows := observations(shapes)) == 1 else rows
+    if reading.length(rows) in own and used.is_loss and not {"y", "Y", "t"} & set(shapes):
+        counts &= {used.name_of(name) for name in _divisors(loss)}  # not the n of n‖x̄ − μ‖²
+    yield rows, counts
 
 
 def _divisors(term: s.Node) -> Iterator[s.Name]:

@@ -4,6 +4,7 @@ text   = chain {separator clause}            J(w) = a = b, where R = …, A ∈ 
 clause = definition | declaration | comparison | constraint
 """
 
+import contextlib
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -146,7 +147,9 @@ _RANGE_OF_AN_INDEX = (
     r"(?:=|\\in\s*\\\{)\s*[01]\s*,(?:\s*[12]\s*,)*\s*(?:\\[lc]?dots|\.\.\.)\s*,?\s*\w(?:-1)?(?:\\\})?"
     r"|\\forall[\s\\,]*[a-z]"
 )
-_ASIDE = re.compile(rf"(?:{_RANGE_OF_AN_INDEX}|\\text\w*\{{\s*\([^{{}}]*\)\s*\}})[\s$]*$")
+_ASIDE = re.compile(
+    rf"(?:{_RANGE_OF_AN_INDEX}|\\text\w*\{{\s*(?:\([^{{}}]*\)|is the [^{{}}]*)\s*\}})[\s$]*$"
+)
 
 
 def _without_asides(tokens: Run) -> tuple[Run, list[str]]:
@@ -336,6 +339,7 @@ def _chain(run: Run, vocabulary: Vocabulary) -> Written:
     if forms[1:] and not named:
         arguments = _arguments_under_log(_split(run, _EQUALS)[0], vocabulary)
         start = max(start, bool(arguments))
+        arguments = arguments or (_listed(members[0]) if last else ())  # â, b̂ = argmin
     for place, form in zip(_places_of(run, _EQUALS)[start:], forms[start:], strict=False):
         is_formula = not any(isinstance(node, s.Applied) for node in s.walk(form.tree))
         if run[place].kind == "approximately" and is_formula:  # unlike log p(w | y) ∝ …
@@ -364,7 +368,13 @@ def _heading(node: s.Node) -> tuple[s.Name | None, tuple[s.Name, ...]]:
         case s.Power(base=s.Name() as name, exponent=2):
             return replace(name, above="2"), ()
         case s.Applied():
-            bases = list(map(_as_variable, node.arguments))
+            data = {a.letter for a in node.arguments if isinstance(a, s.Name)}
+            is_likelihood = data <= (
+                {"x", "X", "y", "Y"} if node.head.letter in ("ell", "l") else {"y"}
+            )
+            bases = list(
+                map(_as_variable, node.given if is_likelihood and node.given else node.arguments)
+            )
             are_letters = all(isinstance(base, s.Name | s.Dots) for base in bases)
             return node.head, s.listed_names(bases) if are_letters else ()
         case s.Product(links=(s.Link(operand=s.Name() as a), s.Link(operand=s.Applied() as f))):
@@ -399,7 +409,8 @@ def _arguments_under_log(run: Run, vocabulary: Vocabulary) -> tuple[s.Name, ...]
 
 
 def _is_equation(run: Run) -> bool:
-    return [run[place].kind for place in _places_of(run, _RELATIONS)] in (["="], ["defines"])
+    kinds = {run[place].kind for place in _places_of(run, _RELATIONS)}
+    return bool(kinds) and kinds <= {"=", "defines"}
 
 
 def _with_problem(written: Written, run: Run, vocabulary: Vocabulary) -> Written:
@@ -495,7 +506,7 @@ def _function_defined(run: Run, indexes: Sequence[str]) -> str | None:
 
 
 def _equation(run: Run, vocabulary: Vocabulary, indexes: Sequence[str]) -> tuple[Piece, Piece]:
-    left, right = _split(run, _EQUALS)
+    left, *_, right = _split(run, _EQUALS)
     own = [index for index in dict.fromkeys(indexes) if index in [t.text for t in left]]
     return _piece(left, vocabulary, own), _piece(right, vocabulary, own)
 
@@ -508,7 +519,11 @@ def _with_definitions(written: Written, equations: Sequence[tuple[Piece, Piece]]
     for left, right in equations:
         text = f"{left.text} = {right.text}"
         match left.tree:
-            case s.Name() if _lists_entries(left.tree, right, written):
+            case s.Name() if written.arguments == (left.tree,) and (parts := _listed(right)):
+                written = replace(written, arguments=parts)  # L(θ), θ = (α, β)
+            case s.Name() if _is_model(left.tree, right.tree) or _lists_entries(
+                left.tree, right, written
+            ):
                 written = written.noting(Piece(left.tree, text).left_out)
             case s.Name():
                 pending.append(_Definition(left.tree, (), right.tree, text))
@@ -549,17 +564,28 @@ def _with_unused(written: Written, definitions: Sequence[_Definition]) -> Writte
 
 
 def _with_definition(written: Written, definition: _Definition) -> Written:
-    head, parts = definition.head, list(s.walk(written.loss))
-    terms = definition.body.links if isinstance(definition.body, s.Terms) else ()
-    products = [term.operand for term in terms if isinstance(term.operand, s.Product)]
-    if head.letter in Role.TARGET and any(product in parts for product in products):  # y = Xw + ε
-        raise head.at.error("this is the model of the data, and no definition; leave it out")
+    head = definition.head
     changed = written.mapped(definition.in_place_of)
     stem = s.indexed(head, tuple(Role.INDEX)).stem
     for name in (name for tree in changed.trees for name in s.names_in(tree)):
         if s.indexed(name, tuple(Role.INDEX)).stem == stem:
             raise name.at.error(f"write {s.symbol_name(head)} here exactly as it is defined")
     return changed
+
+
+def _listed(right: Piece) -> tuple[s.Name, ...]:
+    """The names of (α, β)ᵀ or {w, b}."""
+    with contextlib.suppress(InputError):
+        if "," in right.text:
+            return Parser(re.sub(r"(?<=\))(?:'|\^\S+)$", "", right.text), Vocabulary()).variables()
+    return ()
+
+
+def _is_model(head: s.Name, body: s.Node) -> bool:
+    """y = Xw + ε says where the data come from, and defines nothing."""
+    last = body.links[-1].operand if isinstance(body, s.Terms) else None
+    is_noise = isinstance(last, s.Name) and last.letter in Role.ERROR
+    return is_noise and head.letter in Role.TARGET and not head.accent
 
 
 def _lists_entries(head: s.Name, right: Piece, written: Written) -> bool:

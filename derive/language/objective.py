@@ -213,7 +213,14 @@ def _last_readable(
         for found in earlier():
             return found
         raise
-    if not text.forms[1:] or _has_data(_built(*last[:2])):
+    if not text.forms[1:]:
+        return last
+    named = {name.letter for name in text.over or text.arguments} - {"x", "X", "y", "Y"}
+    if lacking := named - {name.letter for name in syntax.names_in(text.loss)}:  # εᵀε for ‖y − Xβ‖²
+        for found in earlier():
+            if lacking & {name.letter for name in syntax.names_in(found[0].loss)}:
+                return found
+    if _has_data(_built(*last[:2])):
         return last
     # It may be in other letters, as rᵀr is. With the same unknown, it must equal the others.
     return next((found for found in earlier() if not _has_unknown(text.loss, found[1])), last)
@@ -241,7 +248,13 @@ def _scope_and_inferred(
     _require_readable(text.trees)
     barred = (n for n in nodes if isinstance(n, syntax.Name) and n.accent == "bar")
     has_mean = any(symbol_name(name, usual.symbols) not in usual.symbols for name in barred)
-    if has_mean or text.declared or any(isinstance(node, syntax.Summation) for node in nodes):
+    has_sum = any(isinstance(node, syntax.Summation) for node in nodes)
+    if (
+        has_mean
+        or has_sum
+        or text.declared
+        or "omega" in Usage(text, given).known - {*given.symbols}
+    ):
         return _inferred_scope(text, given, wrt)
     try:
         expressions = _built(text, usual).expressions

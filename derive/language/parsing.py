@@ -44,6 +44,12 @@ def _is_term(link: s.Link, general: s.Link, index: str, number: int) -> bool:
     return s.relabeled(link, label, index) == general or s.relabeled(general, index, label) == link
 
 
+def _has_logarithm(term: s.Link) -> bool:
+    """As a factor, like each of the two terms of a cross-entropy."""
+    factors = term.operand.links if isinstance(term.operand, s.Product) else ()
+    return any(isinstance(f.operand, s.Call) and f.operand.function == "log" for f in factors)
+
+
 class Parser(ArithmeticParser):
     def whole(self) -> s.Node:
         tree = self.relation()
@@ -177,6 +183,9 @@ class Parser(ArithmeticParser):
         if index and any(index not in s.free_indexes(link, [index]) for link in braced):
             self.fail(UNSEEN_BRACES, links[0].at)
         links += self.further_terms(index, token) if index else []
+        is_negated = self.text[: token.start].rstrip().endswith("-")
+        if is_negated and [a.operator for a in links if _has_logarithm(a)] == ["+", "-"]:
+            self.fail("is this term under the minus before the sum? Write brackets", links[-1].at)
         term = s.Terms(links[0].at, tuple(links)) if links[1:] else links[0].operand
         if not index:
             return s.Call(token.at, "sum", term)

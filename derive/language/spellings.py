@@ -127,6 +127,7 @@ _VARIABLE = (  # {w ∈ ℝᵏ}, or a {w} that is no first factor
     rf"\{{[^{{}}]*\\in\b(?:[^{{}}]|{GROUP})*\}}"
     rf"|\{{\s*(?:\\[a-z]+\s*\{{\s*\\?\w+\s*\}}|\\?\w+)\s*\}}(?!\s*[_^'\w])"
 )
+_SUM = r"\s*\{\s*\\(?:sum|Sigma)\s*\}"
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ⁱʲᵏⁿᵐᵖᵈᴺᵗ"
 _LOWERED = "₀₁₂₃₄₅₆₇₈₉₊₋₌ᵢⱼₖₗₘₙₚₜ"
 _ACCENTS = {
@@ -184,6 +185,9 @@ _SYMBOLS = [
     (r"(?<![\\_])\\_(?=\{|\\[A-Za-z]|\w\b)", "_"),  # escaped for Markdown
     (r"(?<=[\^{])\\\*", "*"),
     (commands("operatornamewithlimits"), r"\operatorname"),
+    (rf"\\overset\s*({GROUP})\s*\{{\s*\\underset\s*({GROUP}){_SUM}\s*\}}", r"\sum_#2^#1"),
+    (rf"\\underset\s*({GROUP})\s*\{{\s*\\overset\s*({GROUP}){_SUM}\s*\}}", r"\sum_#1^#2"),
+    (rf"\\underset\s*({GROUP}){_SUM}", r"\sum_#1"),
     (commands("lg"), r"\log_{10} "),
     (r"\\(?:begin|end)\{Vmatrix\}", r"\|"),
     (r"(?<=[|t])(_\{)(?:2,\s*([A-Z])|([A-Z]),\s*2)\}", "#1#2#3}"),  # the weighted 2-norm
@@ -217,6 +221,7 @@ _SYMBOLS = [
     (r"\\qty(?=\s*[(\[])", " "),
     (rf"{commands('v[ba]')}\*?", r"\mathbf "),
     (commands("grad"), r"\nabla "),
+    (r"\\(left|right)\s*\|\s*\\\1\s*\|", r"\|"),
     (commands("Arrowvert") + r"|\\vert\{\}\\vert\{\}", r"\|"),
     (
         rf"\{{(\s*(?:d|\\partial)(?:[^{{}}]|{GROUP})*?)\\over\b((?:[^{{}}]|{GROUP})*)\}}",

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sympy import Add, Expr, Identity, Inverse, Mul, OneMatrix, Pow, Trace, Transpose
+from sympy import Add, Expr, Identity, Inverse, Mul, OneMatrix, Pow, Symbol, Trace, Transpose
 
 from ..errors import InputError
 from ..invocation import option, option_with
@@ -204,26 +204,42 @@ def unknowns_of(
         return [member for family in found for member in family]
     if not named and written.name and written.name.below in Role.UNKNOWN:  # J_θ, unlike φ_d
         named = [name for name in [written.name.below] if name not in letters.factors]
-    if named == ["x", "y"] and set(named) <= letters.present.keys():  # f(x, y), or L(x, y)
-        if letters.residuals:
-            raise _doubt(["x"])
-        return named
-    named = [n if letters.families([n]) or n in Role.FEATURE else capital(n) for n in named]  # μₖ
-    chosen = [name for name in letters.families(named) if not _is_given(name, named, letters)]
+    elif named:  # J(μ) names the rows μₖ too.
+        named = [n if letters.families([n]) or n in Role.FEATURE else capital(n) for n in named]
+    arguments = letters.families(named)
+    chosen = [name for name in arguments if not _is_given(name, arguments, letters)]
+    if not chosen and arguments == ["X"]:
+        raise _doubt(arguments)
     leaves_out_w = "w" in letters.multiplied and not set(chosen) & set(letters.multiplied)
     return chosen if chosen and not leaves_out_w else _usual_unknowns(letters)
 
 
 def _is_given(name: str, arguments: Sequence[str], letters: _Letters) -> bool:
     """L(X, y, w, λ) is a function of its data too, and of the strength of its penalty."""
-    if name in letters.penalized or name in letters.multiplied:
+    if name in letters.penalized:
         return False
-    if name in letters.factors:  # But the σ of log σ² can be estimated.
-        logarithms = (part for part in letters.parts if nt.is_call(part, "log"))
-        return name in Role.STRENGTH and not any(name in _names(part) for part in logarithms)
-    targets = [n for n, e in letters.present.items() if n in Role.TARGET and nt.is_matrix(e)]
-    is_beside_y = name == "x" and set(arguments) & set(_OBSERVED) and arguments[2:]
-    return name in ("X", *_OBSERVED) or bool(is_beside_y or (targets == [name] and arguments[1:]))
+    if name in letters.factors and name in Role.STRENGTH:  # unlike a multiplier, or α in log α
+        others = [
+            letters.present[a]
+            for a in {*arguments, *letters.multiplied, *letters.penalized} - {name}
+        ]
+        terms = (t for t in nt.terms_of(letters.expressions[0]) if name in _names(t))
+        return all(nt.degree(term, others) > 1 for term in terms)
+    if name in ("x", "X", *_OBSERVED):
+        coefficients = {*arguments, *set(letters.multiplied) - {"B"}} - letters.factors
+        if any(_stem(other) in Role.UNKNOWN for other in coefficients):
+            return True
+    return name in Role.TARGET and bool(arguments[1:]) and _is_target(name, arguments, letters)
+
+
+def _is_target(name: str, arguments: Sequence[str], letters: _Letters) -> bool:
+    """Is it all that a product is fitted to? The b of Ax − b is, and that of Ap + b − q is not."""
+    sums = [list(map(_names, _unbracketed(r))) for r in letters.residuals if name in _names(r)]
+    others = set(arguments) - {name}
+    is_alone = all([t for t in terms if not others & {*t}] == [[name]] for terms in sums)
+    has_product = any(term[1:] for terms in sums for term in terms)
+    has_y = any(y in letters.present and y != name for y in _OBSERVED)
+    return is_alone and has_product and not has_y and nt.is_matrix(letters.present[name])
 
 
 # Unknowns that the text does not name
@@ -272,6 +288,7 @@ def _coefficients(letters: _Letters) -> list[str]:
         return [name for name in usual if nt.is_matrix(present[name]) or not letters.inferred][:1]
     # A vector that is called w or θ is a rival, whatever it does. The x₀ of Lx − Lx₀ is none.
     rivals = [n for n in usual if nt.is_column(present[n]) and letters.is_whole(n) and n != "B"]
+    rivals = [n for n in rivals if nt.diag(present[n]) not in letters.parts]
     found = list(dict.fromkeys([*penalized, *letters.multiplied, *rivals]))
     found = [n for n in found if _stem(n) not in found or n in letters.families([_stem(n)])]
     if penalized:
@@ -339,6 +356,8 @@ def _only_letter(letters: _Letters) -> list[str]:
     usual = list(filter(letters.bends, usual))
     plain = [n for n in names if any(other != n == _stem(other) for other in names)]  # m, by m₀
     names = usual or plain or [name for name in names if name not in Role.WEIGHT_MATRIX]
+    if names == ["x"] and isinstance(letters.present.get("y"), Symbol):
+        raise _doubt(["x", "y"])  # (x + y − 3)²
     return names if len(names) == 1 and not names[0].endswith(("_hat", "_bar")) else []
 
 

@@ -60,7 +60,16 @@ READ = [
     (rf"\text{{Ridge }}(L_2): {FIT} + \lambda \|w\|^2", RIDGE, "w"),
     (rf":math:`{FIT}`", OLS, "w"),
     (rf"\arg\min_w {FIT} \quad (1) \\ = \arg\min_w RSS / 2", OLS, "w"),
+    (r"y = X\beta + u, \quad S(w) = \|y - Xw\|^2", OLS, "w"),
+    (r"\sum_i (y_i - p_i)^2 \text{ where } p_i = f(x_i) = w^T x_i", OLS, "w"),
+    (rf"{FIT} + \lambda \|w\|^2, \lambda > 0 \text{{ is the strength}}", RIDGE, "w"),
+    (r"L(\theta) = \sum_i (y_i - a x_i - b - c)^2, \theta = (a, b)'",
+     "sumsq(y - a * x - b - c)", "a b"),
+    (r"r^T W r, W = \text{diag}(w_1, \dots, w_n), r = y - X\beta",
+     "sum(w * (y - X @ beta)**2)", "beta"),
     # Of several forms, the loss is one with the data in it
+    (rf"J(w) = {FIT} = RSS(w)", OLS, "w"),
+    (rf"J(w) = {FIT} = \|y - \mu\|^2", OLS, "w"),
     (rf"L = {FIT} = r^T r", OLS, "w"),
     (r"V^T V = (L - A\hat X)^T (L - A\hat X) = \text{minimum}", "sumsq(L - A @ X)", "X"),
     # Braces are not printed
@@ -149,7 +158,23 @@ READ = [
     (r"\min_y \|\beta e_1 - Hy\|^2", "sumsq(beta * e1 - H @ y)", "y"),
     (r"\min_\lambda \|r - B\lambda\|^2", "sumsq(r - B @ lam)", "lam"),
     (r"\sum_i (y_i - A \cdot x_i - B)^2", "sumsq(y - A * x - B)", "A B"),
+    (r"\min_P \|X - TP^T\|_F^2", "sumsq(X - T @ P.T)", "P"),
+    (r"\sum_i w_i (y_i - A - B x_i)^2", "sum(w * (y - A - B * x)**2)", "A B"),
+    (r"\min_b \|x - \bar x - Pb\|^2", "sumsq(x - x_bar - P @ b)", "b"),
+    (r"\min_\omega \|\omega - w\|^2", "sumsq(omega - w)", "omega"),
+    (r"\overset{n}{\underset{i=1}{\sum}} (y_i - w^T x_i)^2", OLS, "w"),
+    (r"\left|\left| y - b_0 1 - Xb \right|\right|_2^2", PLANE, "b0 b"),
     # The unknowns
+    (r"L(x, y) = \|Ax - y\|^2", "sumsq(A @ x - y)", "x"),
+    (r"L(X, Y) = \|R - XY^T\|_F^2", "sumsq(R - X @ Y.T)", "X Y"),
+    (r"E(m, b) = \sum_i (y_i - (m x_i + b))^2", "sumsq(y - m * x - b)", "m b"),
+    (r"E(A, t) = \|AP + t 1^T - Q\|_F^2", "sumsq(A @ P + t @ ones(p).T - Q)", "A t"),
+    (r"E_w = (y - X\beta)^T W (y - X\beta)", "(y - X @ beta).T @ W @ (y - X @ beta)", "beta"),
+    (r"L(w, \lambda) = w^T w - \lambda (w^T 1 - 1)", "sumsq(w) - lam * (sum(w) - 1)", "w lam"),
+    (r"J(\alpha, \beta) = \alpha^2 + \beta^2 x^T x - \beta x^T y",
+     "alpha**2 + beta**2 * sumsq(x) - beta * x.T @ y", "alpha beta"),
+    (r"\ell(x; \mu) = \sum_i (x_i - \mu)^2", "sumsq(x - mu)", "mu"),
+    (r"\hat\mu, \hat s = \arg\min \sum_i (x_i - \mu)^2 / s + s", "sumsq(x - mu) / s + s", "mu s"),
     (r"\sum_i (y_i - \alpha - \delta D_i)^2", "sumsq(y - alpha - delta * D)", "alpha delta"),
     (r"\sum_i (y_i - a - \pi z_i)^2", "sumsq(y - a - pi * z)", "a pi"),
     (r"\sum_i (y_i - b x_i)^2 + (b - b_0)^2", "sumsq(y - b * x) + (b - b0)**2", "b"),
@@ -200,7 +225,6 @@ def test_a_loss_is_read_as_its_writer_meant(written, meant, unknowns):
         (rf"{FIT} \quad \text{{plus a penalty}} \quad P = \|w\|^2", "words are not understood"),
         (rf"{FIT} + \lambda R \; R = \|w\|^2", "before the definition"),
         (rf"{FIT} + \lambda R. R = \|w\|^2", "before the definition"),
-        (rf"{FIT} \text{{ where }} y = Xw + \epsilon", "model of the data"),
         (rf"{FIT} + R \text{{ where }} R = S, S = R", "exactly as it is defined"),
         (rf"{FIT}, \quad w \in [0, 1]^k", "condition on an unknown"),
         (rf"{FIT}, X \in R^{{n \times k}}, w \in R^n", "shapes clash"),
@@ -220,7 +244,15 @@ def test_a_loss_is_read_as_its_writer_meant(written, meant, unknowns):
         (r"(y - X\beta)'(y - x\beta)", "is this X"),
         (r"\min_w \sum_i \|w x_i - y_i\|^2 + \|w\|^2", "inner product"),
         (r"\|x - v\|^2 + \alpha^T x", "which letters"),
-        (r"L(x, y) = \|Ax - y\|^2", "which letters"),
+        (r"(x + y - 3)^2 + (x - y)^2", "which letters"),
+        (r"J(X) = \|XW - Y\|_F^2", "which letters"),
+        (r"\min_u \|A x(0) + Bu\|^2", "an argument"),
+        (r"\min_u \|Gu - r\|^2 + \|u - u(k-1)\|^2", "an argument"),
+        (r"\min_{u, v} \sum_i (a_i u + b_i v + c_i)^2", "is this a number"),
+        (r"\sum_{i=1}^m (y_i - m x_i - b)^2", "m is a size"),
+        (r"\sum_i \log(1 + e^{w^T x_i})^{-1}", "power of the logarithm"),
+        (r"-\sum_i y_i \log p - (1 - y_i) \log(1 - p)", "under the minus"),
+        (r"\min_x \|Ax - b\|^2 + \text{TV}(x)", "not defined"),
         (r"\min_x \|Ax - b\|^2 + \|x\|_TV", "the norms are"),
         (r"\min_x \|Ax - b\|^2 \text{ s.t. } x_1 = 0", "has no unknown"),
         (r"\min_w \sigma^2 \text{ s.t. } \sum_i w_i = 1", "none of the unknowns"),
@@ -454,6 +486,11 @@ def test_the_letter_of_a_mean_counts_the_observations_of_its_term(loss, counts):
 
     for letter, (data, side) in counts.items():
         assert symbols[data].shape[side] == symbols[letter]
+
+
+def test_a_sample_size_is_not_the_length_of_the_unknown():
+    read = read_loss(r"J(\mu) = n \|v - \mu\|^2")[0]
+    assert not is_size(read.scope.symbols["n"])
 
 
 def test_a_big_m_that_weighs_a_penalty_is_no_count():
