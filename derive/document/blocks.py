@@ -141,11 +141,12 @@ class Equations:
 
 @dataclass(frozen=True)
 class Table:
-    """`align` has one letter, l or r, for each column."""
+    """`align` has one letter, l or r, for each column. If it `wraps`, the last has sentences."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[Prose]]
     align: str
+    wraps: bool = False
 
 
 @dataclass(frozen=True)

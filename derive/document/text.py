@@ -81,6 +81,8 @@ def _table(table: Table, color: bool) -> str:
     grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
     for name, side in zip(table.header, table.align, strict=True):
         grid.add_column(_cell(name), justify="right" if side == "r" else "left")
+    if table.wraps:
+        grid.columns[-1].max_width, grid.columns[-1].overflow = 60, "fold"
     for row in table.rows:
         grid.add_row(*map(_cell, row))
     out = io.StringIO()

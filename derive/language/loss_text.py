@@ -173,7 +173,7 @@ def _is_consequence(run: Run) -> bool:
 def _is_gradient(run: Run) -> bool:
     """∇L = …, which may follow the loss and cannot change it."""
     left = _piece(_split(run, _EQUALS)[0]).tree
-    return isinstance(left, s.Derivative) and isinstance(left.of, s.Name | s.Applied)
+    return isinstance(left, s.Derivative) and isinstance(left.of, s.Name | s.Applied | s.Call)
 
 
 def _is_problem(run: Run) -> bool:
@@ -212,7 +212,7 @@ def _with_relations_outside(run: Run) -> Run:
         is_under_min = any(t.kind in ("_", "underset") for t in _marks(before)[-1:])
         if is_under_min or not _places_of(inside, _RELATIONS):
             continue
-        if _ends_with_extremum(_split(before, _EQUALS)[-1]):
+        if _ends_with_extremum(_split(before, _EQUALS)[-1]) or not _marks([*before, *after]):
             return _with_relations_outside([*before, *inside, *after])
         if run[opening].kind == "(" and not _marks(after):
             return [*before, replace(run[opening], kind=","), *inside]

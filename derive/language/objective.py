@@ -1,6 +1,7 @@
 """A loss with its unknowns and constraints, read from text or from a SymPy expression."""
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -108,7 +109,9 @@ def read_objective(
     text = replace(text, constraints=(*text.constraints, *more))
     if maximize and text.is_max is False:
         raise InputError(f"the text asks for a minimum, and {switch('maximize')} for a maximum")
-    text, scope, inferred = _last_readable(text, declared(let), usual, listed_symbols(listed(wrt)))
+    names = listed_symbols(listed(wrt))  # The w_1 of a loss is called w1.
+    names = [n if n in usual.symbols else re.sub(r"_(?=\d+$)", "", n) for n in names]
+    text, scope, inferred = _last_readable(text, declared(let), usual, names)
     scope = replace(scope.assuming(listed(assume)), letters=_letters(text, scope))
     for comparison in text.comparisons:
         narrower = _assuming(comparison, scope, inferred)

@@ -216,7 +216,7 @@ def unknowns_of(
 
 def _is_given(name: str, arguments: Sequence[str], letters: _Letters) -> bool:
     """L(X, y, w, λ) is a function of its data too, and of the strength of its penalty."""
-    if name in letters.penalized:
+    if name in letters.penalized or (name in letters.multiplied and not arguments[1:]):
         return False
     if name in letters.factors and name in Role.STRENGTH:  # unlike a multiplier, or α in log α
         others = [
@@ -225,7 +225,9 @@ def _is_given(name: str, arguments: Sequence[str], letters: _Letters) -> bool:
         ]
         terms = (t for t in nt.terms_of(letters.expressions[0]) if name in _names(t))
         return all(nt.degree(term, others) > 1 for term in terms)
-    if name in ("x", "X", *_OBSERVED):
+    if name in letters.factors and nt.is_matrix(letters.present[name]):  # weights
+        return bool(arguments[1:])
+    if name.partition("_")[0] in ("x", "X", *_OBSERVED):  # or the xₙ of one observation
         coefficients = {*arguments, *set(letters.multiplied) - {"B"}} - letters.factors
         if any(_stem(other) in Role.UNKNOWN for other in coefficients):
             return True

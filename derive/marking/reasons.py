@@ -107,8 +107,8 @@ class Why(Enum):
     )
 
     # A line that cannot be tested
-    NO_LEFT_SIDE = "doubtful", "This has no left side, and is not the gradient or the minimizer."
-    NEVER_USED = "doubtful", "No line ties {0} to the loss, and it is not the gradient or the like."
+    NO_LEFT_SIDE = "doubtful", "This has no left side, so it is unclear what it claims."
+    NEVER_USED = "doubtful", "No line ties {0} to the loss, so its formula cannot be tested."
     APPROXIMATE = "doubtful", "Only exact equalities can be tested."
     PROBABILITY = "doubtful", "The loss does not decide a probability or an expectation."
     NO_MINIMIZER_FOUND = "doubtful", "This is no identity, and no minimizer was found to try it."

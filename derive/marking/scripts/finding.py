@@ -67,7 +67,7 @@ def read_script(text: str, macros: Macros, part: str | None = None) -> Script:
         for pattern, plain in _LATEX if is_latex else _MARKDOWN:
             source = source.sub(pattern, plain)
         if not is_latex and re.search(r"(?<!\\)\\\\[\])]", source.text):  # Backslashes are doubled.
-            source = source.sub(r"\\(\\[^\sA-Za-z])", "#1")
+            source = source.sub(r"\\(\\(?!\[[-\d.]+[a-z]{2}\])[^\sA-Za-z])", "#1")  # not \\[2pt]
         if body := is_latex and _BODY.search(source.text):
             macros |= read_macros(source.text[: body.start()])
             source = source[slice(*body.span(1))]

@@ -203,7 +203,10 @@ class Reader(NameReader):
             name = head_of(first)
             if isinstance(first, s.Group | s.Call) or (name and not self.glossary.is_taken(name)):
                 self.found.guesses.append(UNSURE_DERIVATIVE)
-        is_name = node.by == (None,) and self.glossary.unknown(node.of or node) is not None  # ∇w
+        is_of_unknown = self.glossary.unknown(node.of or node) is not None
+        is_name = node.by == (None,) and is_of_unknown  # ∇w
+        if is_of_unknown and not is_name:  # ∂ŵ/∂w is written for the gradient, too.
+            self.found.guesses.append(UNSURE_DERIVATIVE)
         e = self.operand(s.Name(node.at, "f") if is_name or node.of is None else node.of)
         has_only_hats = not e.has(*self.exercise.unknowns) and e != self.exercise.without_hats(e)
         e = self.exercise.without_hats(e)

@@ -91,7 +91,7 @@ class MarkSheet(Shown):
             ]
             for row, heading in zip(self.submissions, headings, strict=True)
         ]
-        table = Table(["file", "mark", "gradient", "answer", "reason"], rows, "lllll")
+        table = Table(["file", "mark", "gradient", "answer", "reason"], rows, "lllll", wraps=True)
         blocks: list[Block] = [Paragraph(self._summary()), table]
         if shared := list(self._shared_slips()):
             blocks += [Heading("Slips that scripts share"), Bullets(shared)]

@@ -67,6 +67,8 @@ READ = [
      "sumsq(y - a * x - b - c)", "a b"),
     (r"r^T W r, W = \text{diag}(w_1, \dots, w_n), r = y - X\beta",
      "sum(w * (y - X @ beta)**2)", "beta"),
+    (rf"\left[ L(w) = {FIT} \right]", OLS, "w"),
+    (rf"\ln p = {FIT}, \quad \frac{{\partial \ln p}}{{\partial w}} = 0", OLS, "w"),
     # Of several forms, the loss is one with the data in it
     (rf"J(w) = {FIT} = RSS(w)", OLS, "w"),
     (rf"J(w) = {FIT} = \|y - \mu\|^2", OLS, "w"),
@@ -165,6 +167,9 @@ READ = [
     (r"\overset{n}{\underset{i=1}{\sum}} (y_i - w^T x_i)^2", OLS, "w"),
     (r"\left|\left| y - b_0 1 - Xb \right|\right|_2^2", PLANE, "b0 b"),
     # The unknowns
+    (r"f(x) = \|Wx - y\|^2", "sumsq(W @ x - y)", "x"),
+    (r"e(w, x_n, y_n) = e^{-y_n w^T x_n}", "exp(-y_n * w.T @ x_n)", "w"),
+    (r"S(b, v) = \sum_i v_i (y_i - b x_i)^2", "sum(v * (y - b * x)**2)", "b"),
     (r"L(x, y) = \|Ax - y\|^2", "sumsq(A @ x - y)", "x"),
     (r"L(X, Y) = \|R - XY^T\|_F^2", "sumsq(R - X @ Y.T)", "X Y"),
     (r"E(m, b) = \sum_i (y_i - (m x_i + b))^2", "sumsq(y - m * x - b)", "m b"),
@@ -491,6 +496,11 @@ def test_the_letter_of_a_mean_counts_the_observations_of_its_term(loss, counts):
 def test_a_sample_size_is_not_the_length_of_the_unknown():
     read = read_loss(r"J(\mu) = n \|v - \mu\|^2")[0]
     assert not is_size(read.scope.symbols["n"])
+
+
+def test_an_option_may_spell_an_unknown_as_the_loss_does():
+    read = read_loss(r"\sum_i (y_i - w_0 - w_1 x_i)^2", wrt="w_1")[0]
+    assert [u.name for u in read.unknowns] == ["w1"]
 
 
 def test_a_big_m_that_weighs_a_penalty_is_no_count():

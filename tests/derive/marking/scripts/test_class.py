@@ -119,3 +119,11 @@ def test_the_page_leaves_out_lines_that_are_only_layout(tmp_path):
     derive.mark("ols", tmp_path / "a.md").save(tmp_path / "marks.html")
 
     assert (tmp_path / "marks.html").read_text("utf-8").count("<samp>") == 1
+
+
+def test_a_long_reason_wraps_in_the_terminal(tmp_path):
+    (tmp_path / "a.md").write_text(r"$$w \approx X^T y$$ $$q = X^T z$$ $$X^T y + y$$ $$w = Z y$$")
+    table = str(derive.mark("ridge", [tmp_path / "a.md"])).split("\n\n")[2]
+
+    assert "a.md" in table
+    assert len(table.splitlines()) > 3  # a header, a rule, and a row of several lines

@@ -51,3 +51,13 @@ def test_the_identity_has_other_spellings(identity):
 def test_an_environment_that_opens_itself_is_refused():
     with pytest.raises(derive.InputError, match="without end"):
         Macros().written_out(r"\newenvironment{q}{\begin{q}}{} \begin{q}")
+
+
+def test_a_wider_line_break_survives_doubled_backslashes():
+    text = r"At \\(w\\): $$\begin{align} \nabla L &= 2X^T(Xw - y) \\[10pt] \end{align}$$"
+    assert derive.check(LOSS, steps=text).correct
+
+
+def test_a_derivative_of_the_estimate_may_mean_the_gradient():
+    with pytest.raises(derive.InputError, match="guessed"):
+        derive.check(LOSS, steps=r"$$\frac{\partial \hat w}{\partial w} = 2X^T(Xw - y)$$")
