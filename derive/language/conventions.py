@@ -7,7 +7,7 @@ from enum import IntEnum
 from fractions import Fraction
 from functools import cached_property
 
-from ..invocation import option_with
+from ..invocation import option, option_with
 from ..limits import MAX_FIXED_SIZE
 from . import notation as nt
 from . import syntax as s
@@ -136,10 +136,9 @@ class Usage:
 
     @cached_property
     def has_circle_number(self) -> bool:
-        """Unlike the π of 2πσ², that of y − πz or wᵀπ is a letter like any other."""
+        """Unlike the π of 2πσ², that of μ − π or wᵀπ is a letter like any other."""
         sums = (n for n in self.nodes if isinstance(n, s.Terms) and n is not self.text.loss)
-        terms = [link.operand for node in sums for link in node.links]
-        found = [t.links[0].operand if isinstance(t, s.Product) else t for t in terms]
+        found = [link.operand for node in sums for link in node.links]
         found += [right for left, right in self.neighbors if isinstance(left, s.Transposed)]
         found += [node.of for node in self.nodes if isinstance(node, s.Transposed)]
         return not any(isinstance(n, s.Name) and n.letter == "pi" for n in found)
@@ -149,8 +148,8 @@ class Usage:
         """x_bar, with the data that it would be the mean of, and whether those have an index."""
         data = {self.name_of(entry.stem): min(len(entry.indexes), 1) for entry in self.entries}
         has_ones = any(isinstance(node, s.Ones) for node in self.nodes)
-        has_own_bar = any(f"{name}_bar" in data for name in self.unknowns)
-        is_regression = has_ones or not self.is_loss or ("y" in data and not has_own_bar)
+        has_basis = any(name[0].isupper() and name[0] not in "XY" for name in self.applied)
+        is_regression = has_ones or not (self.is_loss and has_basis)  # unlike x − x̄ − Pb
         return {
             f"{name}_bar": (name, count)
             for name, count in data.items()
@@ -249,7 +248,7 @@ def require_one_meaning(used: Usage) -> None:
         if stem.may_be_power and not stem.above and capital(stem.letter) not in used.known:
             advice = option_with("let", f"{capital(stem.letter)}: n x k")
             raise stem.at.error(f"is this a power or an index? For an index give {advice}")
-        is_label = stem.above in ("a", "b", "f") and stem.above not in used.bare  # forecast, …
+        is_label = stem.letter == "P" and stem.above in ("a", "b", "f")  # a filter's covariances
         if stem.may_be_power and stem.letter.isupper() and stem.letter not in "XY" and not is_label:
             advice = f"for another matrix write {stem.letter}_{{{stem.above}}}"
             raise stem.at.error(f"a power with a letter as its exponent is not supported; {advice}")
@@ -277,13 +276,18 @@ def _require_supported(node: s.Node, used: Usage) -> None:
 def _require_two_factors(left: s.Node, right: s.Node, used: Usage) -> None:
     """σ²(yᵢ) is a variance, dx is a step, and the m of mxᵢ is a slope."""
     match left, right.base if isinstance(right, s.Power) else right:
+        case s.Name(letter="pi", below="") as pi, s.Name() as x if not used.unknowns:
+            if "pi" in used.constants and any(s.free_indexes(x, used.indexes)):
+                raise pi.at.error(f"is π a coefficient? Name the unknowns with {option('wrt')}")
         case s.Name(letter="m", below="") as m, s.Name() as x if "m" in used.constants:
             if "m" in used.enclosed and any(s.free_indexes(x, used.indexes)):
                 raise m.at.error("m is a size too; give the size another letter")
         case s.Power(base=s.Name() as f), s.Group(inside=s.Name()) if not used.has_shape(f):
             raise f.at.error("is this a function? Give its values a letter, as in σ_i^2")
         case s.Name(letter="d", below="") as d, s.Name() as x if x.at.offset == d.at.offset + 1:
-            if not used.has_shape(d) and not {"b", "c"} <= used.bare:  # unlike a + bx + cx² + dx³
+            if not (
+                used.has_shape(d) or "d" in used.unknowns or {"b", "c"} <= used.bare
+            ):  # unlike a + bx + cx² + dx³
                 raise d.at.error(
                     f"is this one name? Write Δ{x.letter}, or d·{x.letter} for a product"
                 )
@@ -359,12 +363,10 @@ def _bare_choices(name: str, used: Usage) -> dict[Kind, float]:
     if name == "e1" and "e2" not in used.bare:  # the first unit vector
         return {Kind.VECTOR: 0, Kind.SCALAR: 2}
     if name == "X":  # It is no design in AX − b.
-        before = (
-            s.names_in(left)[-1]
-            for left, right in used.neighbors
-            if right == stem and s.names_in(left)
+        before = (left for left, right in used.neighbors if right == stem)
+        is_sought = is_last and all(
+            isinstance(A, s.Name) and A.letter not in Role.UNKNOWN for A in before
         )
-        is_sought = is_last and all(A.letter not in Role.UNKNOWN for A in before)
         return {Kind.MATRIX: 0} | ({Kind.VECTOR: 2} if is_sought else {})
     if name in ("w", "y") and "X" in used.bare:
         return {Kind.VECTOR: 0}
@@ -372,20 +374,6 @@ def _bare_choices(name: str, used: Usage) -> dict[Kind, float]:
         return {Kind.MATRIX: 0, Kind.SCALAR: 4}
     if name in Role.ROW_COUNT or name == "k":
         return {Kind.SCALAR: 0, Kind.VECTOR: 0.5} | ({Kind.MATRIX: 0.25} if name.isupper() else {})
-    is_slope = (
-        name not in (*Role.UNKNOWN, "u", "v")
-        and not stem.is_bold
-        and any(
-            a.operand == stem
-            and isinstance(x := b.operand, s.Name)
-            and s.labels_of(x)
-            and not x.is_bold
-            and (name in Role.SLOPE or (b.operator == "·" and any(s.free_indexes(x, used.indexes))))
-            for a, b in used.factors
-        )
-    )  # a·xᵢ, unlike w·xᵢ
-    if is_slope:
-        return {Kind.SCALAR: 0.25, Kind.VECTOR: 0.5}
     if (stem.below or name if stem.letter.lower() == "delta" else name)[0].isupper():
         may_be_scalar = used.indexes or name not in used.enclosed
         as_vector = 1.9 if name in Role.UNKNOWN else 2  # the W of yᵢWᵀxᵢ
@@ -408,7 +396,11 @@ def _bare_choices(name: str, used: Usage) -> dict[Kind, float]:
         return {Kind.MATRIX: 0, Kind.VECTOR: 0.5, Kind.SCALAR: 3}
     if stem.letter in ("x", "y", "t"):
         return {Kind.VECTOR: 0, Kind.SCALAR: 3}
-    if stem.below.isdecimal():
+    is_slope = name in Role.SLOPE and any(
+        left == stem and isinstance(right, s.Name) and s.labels_of(right) and not right.is_bold
+        for left, right in used.neighbors
+    )  # a·xᵢ, unlike w·xᵢ
+    if stem.below.isdecimal() or is_slope:
         return {Kind.SCALAR: 0.25, Kind.VECTOR: 0.5}
     return {Kind.VECTOR: 0, Kind.SCALAR: 1}
 

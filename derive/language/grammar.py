@@ -44,7 +44,7 @@ _SQUARED = re.compile(r"(?:_\{?\w\}?)?\^\s*\{?\s*2")
 _HYPHENATED = re.compile(r"[A-Za-z]{2,}-[A-Za-z]{3,}")  # a label such as LS-ridge
 _TO_THE_T = r"\^\s*\{\s*(-?\s*t)\s*\}(?=\s*(?:[-+)}\]]|\\right|$))"  # eᵗ, unlike eᵗe
 SHIFTED_INDEX = "a shifted index is not supported; give the shifted data a letter of their own"
-UNSEEN_BRACES = "the braces around this are not printed; write brackets, or leave them out"
+UNSEEN_BRACES = "only braces hold this together, and they are no brackets; write brackets"
 _DOTS = (
     "dots are read where the terms differ only in a subscript that counts from 0 or 1, as in "
     "b_1 x_{i1} + \\dots + b_k x_{ik}"
@@ -537,10 +537,8 @@ class ArithmeticParser(Scanner):
             return s.Power(token.at, self.call(function, token), Fraction(2))
         if self.next.kind in _CLOSER_OF:
             start, argument = self.offset, s.ungrouped(self.atom())
-            if (
-                function == "sum"
-                and len(free := {*s.free_indexes(argument)} - {*self.indexes}) == 1
-            ):
+            free = {*re.findall(r"\w\[([ijk])\]", self.text[start : self.offset])} - {*self.indexes}
+            if function == "sum" and len(free) == 1:
                 return s.Summation(token.at, free.pop(), None, None, argument)  # sum(x[i])
             if not (function == "trace" and self.next.kind == "transpose"):  # tr(A)ᵀ(A)
                 return s.Call(token.at, function, argument)

@@ -109,7 +109,7 @@ class Reading:
         inferred = {name: size for name, size in self.shapes.items() if self.is_inferred(name)}
         is_stated = "X" in self.usage.stated
         if (
-            "X" in inferred
+            inferred.get("X", SCALAR)[1] != 1
             and "X" in self.usage.bare
             and not is_stated
             and "y" not in self.usage.unknowns
@@ -390,7 +390,9 @@ def _guesses(reading: Reading) -> Iterator[InputError]:
         is_usual = isinstance(last, s.Name) and last.letter in _STAND_LAST
         is_ones = all(name.letter == "iota" for name in s.names_in(before))
         is_usual |= link.operator in ("*", "/") or is_ones
-        if _is_like_an_argument(before.operand, link, shape(link) != SCALAR):
+        is_glued = link.at.offset == before.at.offset + 1
+        is_usual |= not is_glued and any(link is first for first, _ in used.factors)  # rᵀτr
+        if _is_like_an_argument(before.operand, link, reading):
             yield link.at.error("is this an argument? Write it below the letter, as in x_k")
         if reading.took_for_number(last) and shape(link) != SCALAR and not is_usual:
             a, b = (s.names_in(e)[-1].letter for e in (before, last))
@@ -406,22 +408,25 @@ def _guesses(reading: Reading) -> Iterator[InputError]:
         yield _only_a_number(name, used)
 
 
-def _is_like_an_argument(left: s.Node, link: s.Link, is_after_matrix: bool) -> bool:
-    """The bracket of x(0); and after a vector, that of y(k) or u(k − 1)."""
+def _is_like_an_argument(left: s.Node, link: s.Link, reading: Reading) -> bool:
+    """The bracket of γ(0), unless γ is a coefficient; after a vector, that of y(k) or u(k − 1)."""
     left, bracket = left.of if isinstance(left, s.Transposed) else left, link.operand
     bracket = next(s.children(bracket)) if isinstance(bracket, s.Transposed | s.Power) else bracket
     if link.operator or not (isinstance(left, s.Name) and isinstance(bracket, s.Group)):
         return False
-    is_time = all(n == s.Name(n.at, n.letter) and n.letter in "knt" for n in s.names_in(bracket))
-    is_number = isinstance(bracket.inside, s.Number)
-    return is_number or (is_after_matrix and is_time and len(s.names_in(bracket)) == 1)
+    names, is_number = s.names_in(bracket), isinstance(bracket.inside, s.Number)
+    if reading.shape_found(link) == SCALAR:
+        return is_number and left.letter not in (*Role.COEFFICIENT, "m")
+    return is_number or names in ([s.Name(link.at, time)] for time in "knt")
 
 
 def _is_flat_row(a: s.Node, x: s.Node, reading: Reading) -> bool:
     """aᵢx as an inner product, though nothing in its letters says so."""
     names = [n for n in (a, x) if isinstance(n, s.Name) and not reading.usage.has_shape(n)]
     is_plain = all(len(n.letter) == 1 and n.letter.islower() and not n.is_bold for n in names)
-    is_row = names[1:] and any(s.free_indexes(a, reading.usage.indexes))
+    is_row = (
+        names[1:] and names[0].letter not in "xz" and any(s.free_indexes(a, reading.usage.indexes))
+    )
     return bool(is_plain and is_row) and SCALAR not in map(reading.shape_found, names)
 
 
@@ -618,7 +623,7 @@ def _counts(reading: Reading, unknowns: Collection[str]) -> Iterator[tuple[Lengt
         if has_residual and (rows := observations(names)) not in (1, *own):  # a mean of its own
             yield rows, divisors & counts
     rows = _first_matrix(shapes)[0] if (rows := observations(shapes)) == 1 else rows
-    if reading.length(rows) in own and used.is_loss and not {"y", "Y", "t"} & set(shapes):
+    if reading.length(rows) in own and used.is_loss and not {"y", "Y", "t", "lam"} & set(shapes):
         counts &= {used.name_of(name) for name in _divisors(loss)}  # not the n of n‖x̄ − μ‖²
     yield rows, counts
 
@@ -628,5 +633,5 @@ def _divisors(term: s.Node) -> Iterator[s.Name]:
         match node:
             case s.Ratio(below=below) | s.Link(operator="/", operand=below):
                 yield from s.names_in(below)
-            case s.Power(base=s.Name() as name) if node.exponent < 0:
-                yield name
+            case s.Power() if node.exponent < 0:
+                yield from s.names_in(node.base)

@@ -29,7 +29,7 @@ class Role(Enum):
     FEATURE = "x X z Z a A phi Phi"
     FEATURE_MAP = "phi psi Phi"  # as in φ(xᵢ)
     WEIGHT_MATRIX = "W Sigma Omega V Lambda"
-    ERROR = "epsilon e u eta n v"  # as in y = Xw + ε
+    ERROR = "epsilon e u"  # as in y = Xw + ε
     # Unknowns
     UNKNOWN = "w theta beta Theta W B alpha"
     COEFFICIENT = "beta theta w b a alpha c"  # with a 0 below, it is an intercept

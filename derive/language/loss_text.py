@@ -147,9 +147,7 @@ _RANGE_OF_AN_INDEX = (
     r"(?:=|\\in\s*\\\{)\s*[01]\s*,(?:\s*[12]\s*,)*\s*(?:\\[lc]?dots|\.\.\.)\s*,?\s*\w(?:-1)?(?:\\\})?"
     r"|\\forall[\s\\,]*[a-z]"
 )
-_ASIDE = re.compile(
-    rf"(?:{_RANGE_OF_AN_INDEX}|\\text\w*\{{\s*(?:\([^{{}}]*\)|is the [^{{}}]*)\s*\}})[\s$]*$"
-)
+_ASIDE = re.compile(rf"(?:{_RANGE_OF_AN_INDEX}|\\text\w*\{{\s*\([^{{}}]*\)\s*\}})[\s$]*$")
 
 
 def _without_asides(tokens: Run) -> tuple[Run, list[str]]:
@@ -368,13 +366,7 @@ def _heading(node: s.Node) -> tuple[s.Name | None, tuple[s.Name, ...]]:
         case s.Power(base=s.Name() as name, exponent=2):
             return replace(name, above="2"), ()
         case s.Applied():
-            data = {a.letter for a in node.arguments if isinstance(a, s.Name)}
-            is_likelihood = data <= (
-                {"x", "X", "y", "Y"} if node.head.letter in ("ell", "l") else {"y"}
-            )
-            bases = list(
-                map(_as_variable, node.given if is_likelihood and node.given else node.arguments)
-            )
+            bases = list(map(_as_variable, node.arguments))
             are_letters = all(isinstance(base, s.Name | s.Dots) for base in bases)
             return node.head, s.listed_names(bases) if are_letters else ()
         case s.Product(links=(s.Link(operand=s.Name() as a), s.Link(operand=s.Applied() as f))):
@@ -417,6 +409,7 @@ def _with_problem(written: Written, run: Run, vocabulary: Vocabulary) -> Written
     """It must be about the loss by its name, and be the only min or max."""
     problem = _piece(run, vocabulary).tree
     is_open = written.name and written.is_max is None
+    is_open = is_open and not any(isinstance(node, s.Number) for node in s.walk(problem))  # L(w, 0)
     if not (
         is_open and isinstance(problem, s.Extremum) and _heading(problem.of)[0] == written.name
     ):
@@ -519,11 +512,13 @@ def _with_definitions(written: Written, equations: Sequence[tuple[Piece, Piece]]
     for left, right in equations:
         text = f"{left.text} = {right.text}"
         match left.tree:
-            case s.Name() if written.arguments == (left.tree,) and (parts := _listed(right)):
-                written = replace(written, arguments=parts)  # L(θ), θ = (α, β)
-            case s.Name() if _is_model(left.tree, right.tree) or _lists_entries(
-                left.tree, right, written
+            case s.Name() if (
+                written.arguments == (left.tree,)
+                and (parts := _listed(right))
+                and left.tree not in s.names_in(written.loss)
             ):
+                written = replace(written, arguments=parts)  # L(θ), θ = (α, β)
+            case s.Name() if _lists_entries(left.tree, right, written):
                 written = written.noting(Piece(left.tree, text).left_out)
             case s.Name():
                 pending.append(_Definition(left.tree, (), right.tree, text))
@@ -552,6 +547,8 @@ def _with_unused(written: Written, definitions: Sequence[_Definition]) -> Writte
         raise InputError(unread.message)
     found = []
     for d in definitions:
+        if d.head.letter in Role.LOSS or written.name in s.names_in(d.body):  # another loss
+            raise no_part(d.head.at)
         labels = d.head.below, d.head.above
         is_estimate = d.head.is_marked or any(map(_WORD.fullmatch, labels))
         sides: tuple[s.Node, ...] = (d.head, d.body)  # Neither may have an unknown.
@@ -565,6 +562,10 @@ def _with_unused(written: Written, definitions: Sequence[_Definition]) -> Writte
 
 def _with_definition(written: Written, definition: _Definition) -> Written:
     head = definition.head
+    if (signs := _signs_of_a_model(definition, written.loss)) == 2:
+        return written.noting(Piece(head, definition.text).left_out)
+    if signs:
+        raise head.at.error("this is the model of the data, and no definition; leave it out")
     changed = written.mapped(definition.in_place_of)
     stem = s.indexed(head, tuple(Role.INDEX)).stem
     for name in (name for tree in changed.trees for name in s.names_in(tree)):
@@ -581,11 +582,14 @@ def _listed(right: Piece) -> tuple[s.Name, ...]:
     return ()
 
 
-def _is_model(head: s.Name, body: s.Node) -> bool:
-    """y = Xw + ε says where the data come from, and defines nothing."""
-    last = body.links[-1].operand if isinstance(body, s.Terms) else None
-    is_noise = isinstance(last, s.Name) and last.letter in Role.ERROR
-    return is_noise and head.letter in Role.TARGET and not head.accent
+def _signs_of_a_model(definition: _Definition, loss: s.Node) -> int:
+    """y = Xw + ε defines nothing. One sign is a term that the loss fits, and another is noise."""
+    head, body, parts = definition.head, definition.body, list(s.walk(loss))
+    terms = [link.operand for link in body.links] if isinstance(body, s.Terms) else [body]
+    is_fitted = any(isinstance(term, s.Product) and term in parts for term in terms)
+    noise = [e for e in terms[1:][-1:] if isinstance(e, s.Name) and e.letter in Role.ERROR]
+    is_noisy = any(e not in parts for e in noise) and (is_fitted or head.letter in ("y", "Y"))
+    return is_fitted + (is_noisy and not head.accent) if head.letter in Role.TARGET else 0
 
 
 def _lists_entries(head: s.Name, right: Piece, written: Written) -> bool:

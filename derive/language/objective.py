@@ -104,13 +104,13 @@ def read_objective(
     usual = declared(let, DEFAULTS)
     vocabulary = replace(usual.vocabulary, unknowns=["w"])
     loss_text, *equations = (macros.written_out(as_text(e)) for e in given)
-    text = without_shorthand(read_written(loss_text, vocabulary))
+    names = listed_symbols(listed(wrt))  # The w_1 of a loss is called w1.
+    names = [n if n in usual.symbols else re.sub(r"_(?=\d+$)", "", n) for n in names]
+    text = without_shorthand(read_written(loss_text, vocabulary), {*usual.symbols, *names})
     more = [parse_tree(equation, vocabulary) for equation in equations]
     text = replace(text, constraints=(*text.constraints, *more))
     if maximize and text.is_max is False:
         raise InputError(f"the text asks for a minimum, and {switch('maximize')} for a maximum")
-    names = listed_symbols(listed(wrt))  # The w_1 of a loss is called w1.
-    names = [n if n in usual.symbols else re.sub(r"_(?=\d+$)", "", n) for n in names]
     text, scope, inferred = _last_readable(text, declared(let), usual, names)
     scope = replace(scope.assuming(listed(assume)), letters=_letters(text, scope))
     for comparison in text.comparisons:
@@ -345,7 +345,7 @@ def _plain_names(tree: syntax.Node, scope: Scope) -> list[str]:
 def _has_unknown(tree: syntax.Node, scope: Scope) -> bool:
     """Or an entry of one, such as w₁, or a row."""
     names = {*_plain_names(tree, scope)}
-    names |= {name.rstrip("0123456789") for name in names if name not in scope.symbols}
+    names |= {re.split(r"[_\d]", name)[0] for name in names if name not in scope.symbols}
     return any(u.name in (*names, *map(capital, names)) for u in scope.unknowns)
 
 

@@ -183,7 +183,7 @@ class Parser(ArithmeticParser):
         if index and any(index not in s.free_indexes(link, [index]) for link in braced):
             self.fail(UNSEEN_BRACES, links[0].at)
         links += self.further_terms(index, token) if index else []
-        is_negated = self.text[: token.start].rstrip().endswith("-")
+        is_negated = re.search(r"-\s*(?:\\frac[{}\w\s]+)?$", self.text[: token.start])
         if is_negated and [a.operator for a in links if _has_logarithm(a)] == ["+", "-"]:
             self.fail("is this term under the minus before the sum? Write brackets", links[-1].at)
         term = s.Terms(links[0].at, tuple(links)) if links[1:] else links[0].operand

@@ -17,7 +17,7 @@ _FORMULA_SYNTAX = re.compile(
 )
 # Those of LaTeX and amsmath that are not symbols.
 _STANDARD_COMMANDS = """
-    sin cos tan cot sec csc arcsin arccos arctan coth lim limsup liminf sup inf dim ker deg gcd
+    sin cos tan cot sec csc arcsin arccos arctan coth lg lim limsup liminf sup inf dim ker deg gcd
     hom Pr bmod pmod mod binom dbinom tbinom choose atop substack overset stackrel sideset prescript
     check breve acute grave mathring dddot widecheck overleftarrow underleftarrow xrightarrow
     xleftarrow mathnormal mathord mathpunct mathopen mathclose mathchoice text textbf textit emph

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from fractions import Fraction
 
@@ -11,9 +12,12 @@ from .loss_text import Written
 from .scanning import is_formula_syntax
 
 
-def without_shorthand(written: Written) -> Written:
-    written = _with_starred_data(_with_increments(_without_constants(written)))
-    written = _with_open_limits(written.mapped(_blocks_apart).mapped(_absolute_entries))
+def without_shorthand(written: Written, known: Collection[str]) -> Written:
+    """`known` has the names that the options declare, or make unknowns."""
+    written = _with_starred_data(_with_increments(_without_constants(written), known))
+    has_count = any(name.letter in ("n", "m", "N") for name in s.names_in(written.loss))
+    written = written if has_count else written.mapped(_blocks_apart)  # It counts all blocks.
+    written = _with_open_limits(written.mapped(_absolute_entries))
     is_code = is_formula_syntax(written.loss.at.text)
     return written if is_code else written.mapped(_star_as_matrix_product)
 
@@ -56,8 +60,8 @@ def _is_constant(node: s.Node) -> bool:
     return isinstance(node, s.Name) and node.letter.lower() in ("const", "constant", "cst")
 
 
-def _with_increments(written: Written) -> Written:
-    """Δx is one name if it is an unknown, has an index, is added to x, or x never lacks its Δ."""
+def _with_increments(written: Written, known: Collection[str]) -> Written:
+    """Δx and δx as one name, where the text shows that they are no product."""
     named = {*written.over, *written.arguments}
     nodes = [node for tree in written.trees for node in s.walk(tree)]
     products = (node for node in nodes if isinstance(node, s.Product))
@@ -67,12 +71,17 @@ def _with_increments(written: Written) -> Written:
     def is_one_name(delta: s.Node, x: s.Name) -> bool:
         if s.increment(delta, x) in named:
             return True
+        letter = s.names_in(delta)[0].letter
         followers = [s.names_in(b)[0] for a, b in pairs if a == delta and s.increment(a, b)]
-        is_factor = delta in named or len(followers) < nodes.count(delta) or x.letter == "I"
-        if is_factor or (delta == s.Name(x.at, "delta") and x.letter[0].isupper()):  # δΣw
+        is_factor = delta in named or letter in known or len(followers) < nodes.count(delta)
+        if is_factor or x.letter == "I":
             return False
+        is_also_alone = followers.count(x) < nodes.count(x)
+        if any(s.free_indexes(x)):  # an error bar δyᵢ, unlike a coefficient in δzᵢ
+            return letter == "Delta" or is_also_alone
         is_step = any(delta in s.walk(e) and x in (a.operand for a in e.links) for e in sums)
-        return is_step or any(s.free_indexes(x)) or followers.count(x) == nodes.count(x)
+        is_scaled = letter == "delta" and x.letter[0].isupper()  # δΣw
+        return x not in named and (is_step or not (is_also_alone or is_scaled))
 
     def joined(node: s.Node) -> s.Node | None:
         if not isinstance(node, s.Product):
@@ -125,7 +134,7 @@ def _blocks_of(term: s.Link) -> list[s.Link | None]:
     """Ax and Bx for [A; B]x, with None for a block 0. Empty if it starts with no column."""
     first = term.operand.links[0].operand if isinstance(term.operand, s.Product) else term.operand
     stack = s.ungrouped(first)
-    if not isinstance(stack, s.WrittenMatrix) or stack.columns > 1:
+    if not isinstance(stack, s.WrittenMatrix) or stack.columns > 1 or not s.names_in(stack):
         return []
 
     def with_block(block: s.Node) -> s.Link:
@@ -164,7 +173,7 @@ def _with_open_limits(written: Written) -> Written:
                 return n in stems or (is_penalty and sums[0] is not node and sums[0].last == n)
             case s.Number(value=1), s.Terms(links=(s.Link(operand=s.Name() as M), _)):  # M − 1
                 is_inner = node in s.walk(sums[0].term) and names.count(M) == 1
-                return is_inner and not stems & set(names)
+                return is_inner and M.letter.isupper() and not stems & set(names)
         return False
 
     def opened(node: s.Node) -> s.Node | None:

@@ -188,7 +188,6 @@ _SYMBOLS = [
     (rf"\\overset\s*({GROUP})\s*\{{\s*\\underset\s*({GROUP}){_SUM}\s*\}}", r"\sum_#2^#1"),
     (rf"\\underset\s*({GROUP})\s*\{{\s*\\overset\s*({GROUP}){_SUM}\s*\}}", r"\sum_#1^#2"),
     (rf"\\underset\s*({GROUP}){_SUM}", r"\sum_#1"),
-    (commands("lg"), r"\log_{10} "),
     (r"\\(?:begin|end)\{Vmatrix\}", r"\|"),
     (r"(?<=[|t])(_\{)(?:2,\s*([A-Z])|([A-Z]),\s*2)\}", "#1#2#3}"),  # the weighted 2-norm
     (r"(?<![\\\w{])sum(?=_\{?[a-z](?![A-Za-z]))", r"\sum"),

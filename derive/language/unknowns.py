@@ -5,7 +5,6 @@ coefficients of the data, with every letter that is penalized alone and with the
 a letter could be either an unknown or data, the loss is refused.
 """
 
-import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -202,8 +201,17 @@ def unknowns_of(
     if written.over:
         found = (letters.families([n]) or letters.families([capital(n)]) or [n] for n in named)
         return [member for family in found for member in family]
-    if not named and written.name and written.name.below in Role.UNKNOWN:  # J_θ, unlike φ_d
-        named = [name for name in [written.name.below] if name not in letters.factors]
+    heading = written.name
+    if not named and heading and _may_be_unknown(heading.below, letters):  # J_θ, unlike φ_d
+        named = [heading.below]
+    elif (
+        heading
+        and heading.letter == "ell"
+        and named == ["x"]
+        and not letters.multiplied
+        and letters.indexed
+    ):
+        named = []  # ℓ(x; μ)
     elif named:  # J(μ) names the rows μₖ too.
         named = [n if letters.families([n]) or n in Role.FEATURE else capital(n) for n in named]
     arguments = letters.families(named)
@@ -214,9 +222,16 @@ def unknowns_of(
     return chosen if chosen and not leaves_out_w else _usual_unknowns(letters)
 
 
+def _may_be_unknown(name: str, letters: _Letters) -> bool:
+    is_free = name.islower() and not letters.multiplied and name not in Role.TARGET
+    return name not in letters.factors and (is_free or name in (*Role.UNKNOWN, *letters.multiplied))
+
+
 def _is_given(name: str, arguments: Sequence[str], letters: _Letters) -> bool:
     """L(X, y, w, λ) is a function of its data too, and of the strength of its penalty."""
-    if name in letters.penalized or (name in letters.multiplied and not arguments[1:]):
+    if name in letters.penalized or (
+        name in letters.multiplied and not {*arguments} & {*_OBSERVED}
+    ):
         return False
     if name in letters.factors and name in Role.STRENGTH:  # unlike a multiplier, or α in log α
         others = [
@@ -240,8 +255,8 @@ def _is_target(name: str, arguments: Sequence[str], letters: _Letters) -> bool:
     others = set(arguments) - {name}
     is_alone = all([t for t in terms if not others & {*t}] == [[name]] for terms in sums)
     has_product = any(term[1:] for terms in sums for term in terms)
-    has_y = any(y in letters.present and y != name for y in _OBSERVED)
-    return is_alone and has_product and not has_y and nt.is_matrix(letters.present[name])
+    targets = [n for n, e in letters.present.items() if n in Role.TARGET and nt.is_matrix(e)]
+    return is_alone and has_product and targets == [name]
 
 
 # Unknowns that the text does not name
@@ -448,17 +463,10 @@ def require_plain_roles(used: Usage, scope: Scope, expressions: Sequence[Expr]) 
         ):
             advice = option_with("let", f"{name}: scalar")
             raise first.at.error(f"{other}; if it is a number, give {advice}")
-    for A, a in itertools.permutations(filter(nt.is_matrix, letters.present.values()), 2):
-        is_declared = {A.name, a.name} & {*used.declared.symbols, *used.stated}
-        if (
-            A.name in ("X", "Y")
-            and a.name == A.name.lower()
-            and A.shape == a.shape
-            and not is_declared
-        ):
-            raise used.occurrences[a.name][0].at.error(
-                f"is this {A.name}? Write one letter for both, or give this another name"
-            )
+    X, x = (letters.present.get(name) for name in "Xx")
+    has_twins = X is not None and x is not None and nt.shape(x) == nt.shape(X)
+    if has_twins and "x" not in used.known and 1 not in nt.shape(x):
+        raise used.occurrences["x"][0].at.error("is this X? Write one letter for both")
 
 
 def _may_be_times_ones(name: s.Name, used: Usage) -> bool:
