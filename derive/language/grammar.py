@@ -305,6 +305,8 @@ class ArithmeticParser(Scanner):
             self.fail("write the exponent of e in braces, or write exp(…)", token.at)
         if value is None or value.denominator > 2 or abs(value) > MAX_EXPONENT:
             advice = "; write a label below its letter, as in x_k" if value is None else ""
+            if value is None and isinstance(node, s.Group) and "\\pi" in self.text:
+                advice = "; of a likelihood, write the logarithm"
             error = token.at.error(
                 f"an exponent is a whole number or a half, at most {MAX_EXPONENT}{advice}"
             )

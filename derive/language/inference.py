@@ -361,6 +361,7 @@ def _cheapest(used: Usage) -> list[Reading]:
 def _guesses(reading: Reading) -> Iterator[InputError]:
     """Anything fits if enough letters are numbers. Here one is, though it does not look so."""
     used, shape = reading.usage, reading.shape_found
+    norms = [shape(n.of) for n in used.nodes if isinstance(n, s.Norm) and not n.single_bars]
     for node in used.nodes:
         match node:
             case s.Transposed() if reading.took_for_number(node.of):  # yᵢ′
@@ -368,6 +369,8 @@ def _guesses(reading: Reading) -> Iterator[InputError]:
                     "this letter fits only as a number, which has no transpose; if the mark is a "
                     "part of its name, give it another name"
                 )
+            case s.Norm(kind="F", of=s.Name()) if shape(node.of)[1] == 1 and SCALAR in norms:
+                yield node.at.error("this fits only as a vector; is a transpose missing?")
             case s.Norm(kind="F") if shape(node.of)[1] == 1 and _capitals(node, used)[2:]:
                 yield node.at.error(  # ‖XW + b − Y‖_F
                     "this fits only as a vector, but _F is the norm of a matrix. To add b to each "

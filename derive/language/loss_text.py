@@ -75,6 +75,7 @@ class Written:
     long_names: tuple[str, ...] = ()  # such as the Op of a bold Op x
     name: s.Name | None = None
     arguments: tuple[s.Name, ...] = ()
+    has_given: bool = False  # Something follows a semicolon or a bar in the heading.
     over: tuple[s.Name, ...] = ()
     is_max: bool | None = None  # None where neither min nor max is written
     remarks: tuple[str, ...] = ()
@@ -352,6 +353,7 @@ def _chain(run: Run, vocabulary: Vocabulary) -> Written:
         ),
         name=name,
         arguments=arguments,
+        has_given=any(getattr(forms[p].tree, "given", ()) for p in named),
         over=next((e.over for e in reversed(extrema.values()) if e.over), ()),
         is_max=is_max,
         remarks=tuple(members[p].left_out for p in range(start) if p not in named),

@@ -145,7 +145,7 @@ def spelled_out(written: str) -> str:
 
 def _name(text: str) -> str:
     name = spelled_out(text.strip())
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]{0,19}(_[A-Za-z0-9]{1,20})?", name):
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]{0,19}(_[A-Za-z0-9]{1,20}){0,3}", name):
         raise InputError(f"{text.strip()!r} is not a name: use letters and digits, as in w0 or X_1")
     if keyword.iskeyword(name) or name in RESERVED:
         raise InputError(f"the name {name!r} is reserved")

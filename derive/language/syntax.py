@@ -405,10 +405,12 @@ def free_indexes(node: Node, candidates: Collection[str] = tuple(Role.INDEX)) ->
 
 
 def as_feature_row(node: Applied) -> Name | None:
-    """φ(xᵢ) as φᵢ, and φⱼ(xᵢ) as φᵢⱼ."""
+    """φ(xᵢ) as φᵢ, φⱼ(xᵢ) as φᵢⱼ, and Φ(X) as Φ."""
     head, (argument, *others) = node.head, node.arguments
     if head.letter not in Role.FEATURE_MAP or others or not isinstance(argument, Name):
         return None
+    if argument == Name(argument.at, "X") and head == Name(head.at, "Phi"):
+        return head
     index = argument.above or argument.below
     return replace(head, below=index + head.below) if len(index) == 1 and index.isalpha() else None
 

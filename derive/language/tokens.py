@@ -245,6 +245,8 @@ def formula_tokens(text: Text) -> list[Token]:
     """The tokens of one formula, without the braces that Wikipedia puts around it."""
     tokens = list(_tokens(one_formula(text)))
     places = [place for place, token in enumerate(tokens) if token.kind not in LAYOUT]
+    is_in_font = places and tokens[places[0]].kind == "font" and "=" in (t.kind for t in tokens)
+    places = places[1:] if is_in_font else places
     depths = itertools.accumulate((tokens[p].kind == "{") - (tokens[p].kind == "}") for p in places)
     if len(places) > 2 and [depth > 0 for depth in depths] == [True] * (len(places) - 1) + [False]:
         return list(_tokens(one_formula(tokens[places[0] + 1 : places[-1]])))

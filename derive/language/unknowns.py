@@ -201,30 +201,36 @@ def unknowns_of(
     if written.over:
         found = (letters.families([n]) or letters.families([capital(n)]) or [n] for n in named)
         return [member for family in found for member in family]
-    heading = written.name
-    if not named and heading and _may_be_unknown(heading.below, letters):  # J_θ, unlike φ_d
-        named = [heading.below]
-    elif (
-        heading
-        and heading.letter == "ell"
-        and named == ["x"]
-        and not letters.multiplied
-        and letters.indexed
-    ):
-        named = []  # ℓ(x; μ)
-    elif named:  # J(μ) names the rows μₖ too.
-        named = [n if letters.families([n]) or n in Role.FEATURE else capital(n) for n in named]
-    arguments = letters.families(named)
+    label = written.name.below if written.name else ""
+    if not named and _may_be_unknown(label, letters):  # J_θ, unlike φ_d
+        named = [label]
+    is_sample = named in (["x"], ["y"]) and letters.indexed and not letters.multiplied
+    if written.has_given and is_sample:  # ℓ(x; μ) is a function of μ.
+        named = []
+    rows = {n for n in named if not letters.families([n]) and n not in Role.FEATURE}  # the μₖ
+    arguments = letters.families(capital(n) if n in rows else n for n in named)
     chosen = [name for name in arguments if not _is_given(name, arguments, letters)]
     if not chosen and arguments == ["X"]:
         raise _doubt(arguments)
     leaves_out_w = "w" in letters.multiplied and not set(chosen) & set(letters.multiplied)
-    return chosen if chosen and not leaves_out_w else _usual_unknowns(letters)
+    if chosen and not leaves_out_w:
+        return chosen
+    first, *_ = usual = _usual_unknowns(letters)
+    is_model = (
+        letters.multiplied or _stem(first) in Role.UNKNOWN or letters.present[first].is_Symbol
+    )
+    if named and not (arguments or is_model):  # ℓ(β) = Σ yᵢ log μᵢ − μᵢ
+        raise InputError(
+            f"how does {first} depend on {named[0]}? Define it after \\text{{ where }}, or give "
+            f"{option_with('wrt', first)}"
+        )
+    return usual
 
 
 def _may_be_unknown(name: str, letters: _Letters) -> bool:
     is_free = name.islower() and not letters.multiplied and name not in Role.TARGET
-    return name not in letters.factors and (is_free or name in (*Role.UNKNOWN, *letters.multiplied))
+    is_usual = is_free or name in (*Role.UNKNOWN, *letters.multiplied)
+    return is_usual and name not in letters.factors and bool(letters.families([name]))
 
 
 def _is_given(name: str, arguments: Sequence[str], letters: _Letters) -> bool:

@@ -170,7 +170,9 @@ READ = [
     (r"\min_{a, b} (3 - a(1) - b)^2 + (5 - a(2) - b)^2", "(3-a-b)**2 + (5-2*a-b)**2", "a b"),
     (r"(y - Xw)^T \tau (y - Xw)", f"tau * {OLS}", "w"),
     (r"\min_a \|z - \bar z - ax\|^2", "sumsq(z - sum(z) / n - a * x)", "a"),
+    (r"\mathbf{L(w) = \|y - \Phi(X) w\|^2}", "sumsq(y - Phi @ w)", "w"),
     # The unknowns
+    (r"p(y | \mu) = \sum_i (y_i - \mu)^2", "sumsq(y - mu)", "mu"),
     (r"J(x, \theta) = \|y - Hx - G\theta\|^2", "sumsq(y - H @ x - G @ theta)", "x theta"),
     (r"J(x, z) = \|Ax - b\|^2 + \|Dx - z\|^2", "sumsq(A @ x - b) + sumsq(D @ x - z)", "x z"),
     (r"\ell(x; A, b) = \|Ax - b\|^2", "sumsq(A @ x - b)", "x"),
@@ -269,6 +271,9 @@ def test_a_loss_is_read_as_its_writer_meant(written, meant, unknowns):
             r"\|\begin{bmatrix} 1 \\ 2 \end{bmatrix} x - \begin{bmatrix} 2 \\ 5 \end{bmatrix}\|^2",
             "matrix of entries",
         ),
+        (r"\ell(\beta) = \sum_i y_i \log \mu_i - \mu_i", "how does mu depend on beta"),
+        (r"\min_W \sum_i \|y_i - x_i^T W\|^2 + \|W\|_F^2", "only as a vector"),
+        (r"(2\pi)^{-n/2} \exp(-\|y - Xw\|^2)", "write the logarithm"),
         (r"J(X) = \|XW - Y\|_F^2", "which letters"),
         (r"\min_u \|A x(0) + Bu\|^2", "an argument"),
         (r"\min_u \|Gu - r\|^2 + \|u - u(k-1)\|^2", "an argument"),
@@ -520,6 +525,11 @@ def test_a_sample_size_is_not_the_length_of_the_unknown():
 def test_an_option_may_spell_an_unknown_as_the_loss_does():
     read = read_loss(r"\sum_i (y_i - w_0 - w_1 x_i)^2", wrt="w_1")[0]
     assert [u.name for u in read.unknowns] == ["w1"]
+
+
+def test_a_name_with_a_label_and_an_accent_can_be_declared():
+    read = read_loss(r"w^T \tilde A_t w - b^T w", let="A_t_tilde: k x k spd")[0]
+    assert read.scope.has(read.scope.symbols["A_t_tilde"], "spd")
 
 
 def test_a_big_m_that_weighs_a_penalty_is_no_count():
