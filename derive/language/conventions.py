@@ -266,7 +266,9 @@ def _require_supported(node: s.Node, used: Usage) -> None:
     """Each of these would fit as another formula, if some letter were a number."""
     match node:
         case s.Call(function="log", argument=s.Norm(of=s.Name() as A, single_bars=True)):
-            if A.letter[0].isupper() and not any(s.free_indexes(A, used.indexes)):
+            e = used.declared.symbols.get(used.name_of(A))
+            is_number = any(s.free_indexes(A, used.indexes)) or (e is not None and e.is_Symbol)
+            if A.letter[0].isupper() and not is_number:
                 raise A.at.error("a determinant is not supported")
         case s.Product():
             for left, right in itertools.pairwise(link.operand for link in node.links):
@@ -285,12 +287,10 @@ def _require_two_factors(left: s.Node, right: s.Node, used: Usage) -> None:
         case s.Power(base=s.Name() as f), s.Group(inside=s.Name()) if not used.has_shape(f):
             raise f.at.error("is this a function? Give its values a letter, as in σ_i^2")
         case s.Name(letter="d", below="") as d, s.Name() as x if x.at.offset == d.at.offset + 1:
-            if not (
-                used.has_shape(d) or "d" in used.unknowns or {"b", "c"} <= used.bare
-            ):  # unlike a + bx + cx² + dx³
-                raise d.at.error(
-                    f"is this one name? Write Δ{x.letter}, or d·{x.letter} for a product"
-                )
+            is_coefficient = "d" in used.unknowns or {"b", "c"} <= used.bare  # bx + cx² + dx³
+            if not (is_coefficient or used.has_shape(d)):
+                advice = f"Write Δ{x.letter}, or d·{x.letter} for a product"
+                raise d.at.error(f"is this one name? {advice}")
 
 
 def _has_index(node: s.Node, index: str) -> bool:
@@ -377,9 +377,8 @@ def _bare_choices(name: str, used: Usage) -> dict[Kind, float]:
     if (stem.below or name if stem.letter.lower() == "delta" else name)[0].isupper():
         may_be_scalar = used.indexes or name not in used.enclosed
         as_vector = 1.9 if name in Role.UNKNOWN else 2  # the W of yᵢWᵀxᵢ
-        return {Kind.MATRIX: 0, Kind.VECTOR: as_vector} | (
-            {Kind.SCALAR: 6} if may_be_scalar else {}
-        )
+        kinds = {Kind.MATRIX: 0, Kind.VECTOR: as_vector}
+        return kinds | {Kind.SCALAR: 6} if may_be_scalar else kinds
     is_intercept = stem.below == "0" and stem.letter in Role.COEFFICIENT
     if name in used.intercepts or (is_intercept and name[:-1] not in used.occurrences):
         # To add a number to each entry costs 4 in rᵀr, and in Σ‖Wxᵢ + b − yᵢ‖². That is a tie,

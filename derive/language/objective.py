@@ -21,7 +21,7 @@ from . import notation as nt
 from . import syntax, unknowns
 from .building import AsWritten, Builder
 from .conventions import Usage
-from .inference import best_reading, inferred_scope
+from .inference import best_reading
 from .letters import Role, capital
 from .loss_text import Piece, Written, no_part, read_written
 from .macros import Macros
@@ -31,6 +31,7 @@ from .printing import math, related, written
 from .scanning import Vocabulary
 from .scope import DEFAULTS, Scope, declared, is_size, listed_symbols
 from .shorthand import without_shorthand
+from .sizes import inferred_scope
 from .syntax import stems, symbol_name
 
 Formula: TypeAlias = str | sympy.Basic
@@ -252,12 +253,8 @@ def _scope_and_inferred(
     barred = (n for n in nodes if isinstance(n, syntax.Name) and n.accent == "bar")
     has_mean = any(symbol_name(name, usual.symbols) not in usual.symbols for name in barred)
     has_sum = any(isinstance(node, syntax.Summation) for node in nodes)
-    if (
-        has_mean
-        or has_sum
-        or text.declared
-        or "omega" in Usage(text, given).known - {*given.symbols}
-    ):
+    has_two_ws = "omega" in Usage(text, given).known - {*given.symbols}
+    if has_mean or has_sum or has_two_ws or text.declared:
         return _inferred_scope(text, given, wrt)
     try:
         expressions = _built(text, usual).expressions

@@ -54,11 +54,10 @@ class _Letters:
     @cached_property
     def factors(self) -> set[str]:
         """Those that only scale a term, as λ does."""
-        strength = [e for name, e in self.present.items() if name == "lam" and e.is_Symbol]
-        is_coefficient = strength and self.is_beside_entries(strength[0])
-        return {e.name for e in scaling_letters(self.expressions[0], ())} | (
-            {"lam"} if strength and not is_coefficient else set()
-        )
+        found = {e.name for e in scaling_letters(self.expressions[0], ())}
+        lam = self.present.get("lam")
+        is_strength = isinstance(lam, Symbol) and not self.is_beside_entries(lam)
+        return found | {"lam"} if is_strength else found
 
     def is_beside_entries(self, e: Expr) -> bool:
         """As λ is in (yᵢ − λtᵢ)² or in yᵢ log λ, and is not in λΣwⱼ² or (K + λI)w."""
@@ -88,9 +87,8 @@ class _Letters:
 
     def is_drawn_towards(self, name: str, other: str) -> bool:
         """As β is towards β₀ in (β − β₀)²."""
-        return other != name == _stem(other) and {name, other} in map(
-            set, map(_names, self.residuals)
-        )
+        differences = (set(_names(residual)) for residual in self.residuals)
+        return other != name == _stem(other) and {name, other} in differences
 
     @cached_property
     def penalized(self) -> list[str]:
@@ -216,10 +214,8 @@ def unknowns_of(
     if chosen and not leaves_out_w:
         return chosen
     first, *_ = usual = _usual_unknowns(letters)
-    is_model = (
-        letters.multiplied or _stem(first) in Role.UNKNOWN or letters.present[first].is_Symbol
-    )
-    if named and not (arguments or is_model):  # ℓ(β) = Σ yᵢ log μᵢ − μᵢ
+    is_coefficient = _stem(first) in Role.UNKNOWN or letters.present[first].is_Symbol
+    if named and not (arguments or letters.multiplied or is_coefficient):  # ℓ(β) = Σ yᵢ log μᵢ − μᵢ
         raise InputError(
             f"how does {first} depend on {named[0]}? Define it after \\text{{ where }}, or give "
             f"{option_with('wrt', first)}"
@@ -235,15 +231,12 @@ def _may_be_unknown(name: str, letters: _Letters) -> bool:
 
 def _is_given(name: str, arguments: Sequence[str], letters: _Letters) -> bool:
     """L(X, y, w, λ) is a function of its data too, and of the strength of its penalty."""
-    if name in letters.penalized or (
-        name in letters.multiplied and not {*arguments} & {*_OBSERVED}
-    ):
+    is_coefficient = name in letters.multiplied and not {*arguments} & {*_OBSERVED}
+    if name in letters.penalized or is_coefficient:
         return False
     if name in letters.factors and name in Role.STRENGTH:  # unlike a multiplier, or α in log α
-        others = [
-            letters.present[a]
-            for a in {*arguments, *letters.multiplied, *letters.penalized} - {name}
-        ]
+        sought = {*arguments, *letters.multiplied, *letters.penalized} - {name}
+        others = [letters.present[other] for other in sought]
         terms = (t for t in nt.terms_of(letters.expressions[0]) if name in _names(t))
         return all(nt.degree(term, others) > 1 for term in terms)
     if name in letters.factors and nt.is_matrix(letters.present[name]):  # weights
@@ -428,15 +421,7 @@ def require_plain_roles(used: Usage, scope: Scope, expressions: Sequence[Expr]) 
     unknowns = {u.name for u in scope.unknowns}
     letters = _Letters(list(map(nt.without_aliases, expressions)), ())
     fitted = {name for term in letters.terms if term.has(*scope.unknowns) for name in _names(term)}
-    for name in (name for name in letters.present.keys() - unknowns if "_" in name):
-        delta, _, base = name.partition("_")
-        if delta.lower() == "delta" and (base in unknowns or base[:-1] in unknowns):
-            raise used.occurrences[name][0].at.error(
-                "a difference of the unknown is not supported; write it with a matrix, as in Dx"
-            )
-    for call in (n for n in used.nodes if isinstance(n, s.Call) and n.function == "sigmoid"):
-        if all(used.name_of(entry.stem) in _OBSERVED for entry in s.stems(call, used.indexes)):
-            raise call.at.error("is this the sigmoid of y? For a standard deviation write σ_i")
+    _require_no_operator(used, unknowns)
     has_no_data = fitted <= unknowns | letters.factors and not expressions[1:]
     products = (part for part in letters.parts if isinstance(part, Mul))
     tied = {name for e in products if e.has(*scope.unknowns) for name in _names(e)}  # xᵢ log p
@@ -473,6 +458,21 @@ def require_plain_roles(used: Usage, scope: Scope, expressions: Sequence[Expr]) 
     has_twins = X is not None and x is not None and nt.shape(x) == nt.shape(X)
     if has_twins and "x" not in used.known and 1 not in nt.shape(x):
         raise used.occurrences["x"][0].at.error("is this X? Write one letter for both")
+
+
+def _require_no_operator(used: Usage, unknowns: Collection[str]) -> None:
+    """Δzᵢ is no given datum if z is an unknown, and σ(yᵢ) is no sigmoid if y is observed."""
+    for name, (first, *_) in used.occurrences.items():
+        is_difference = first.letter.lower() == "delta" and first.below[:1] in unknowns
+        if is_difference and name not in (*unknowns, *used.known):
+            raise first.at.error(
+                "a difference of the unknown is not supported; write it with a matrix, as in Dx"
+            )
+    for call in (n for n in used.nodes if isinstance(n, s.Call) and n.function == "sigmoid"):
+        names = {used.name_of(entry.stem) for entry in s.stems(call, used.indexes)}
+        is_letter = not call.at.text.startswith("sigmoid", call.at.offset)
+        if is_letter and names and names <= {*_OBSERVED} - {*unknowns}:
+            raise call.at.error("is this the sigmoid of y? For a standard deviation write σ_i")
 
 
 def _may_be_times_ones(name: s.Name, used: Usage) -> bool:
