@@ -153,12 +153,10 @@ class Builder:
     def data_behind(self, stem: s.Name) -> Expr | None:
         """What xᵢ is a part of: the vector x if there is one, and else the matrix X."""
         for letter in (stem.letter, capital(stem.letter)):
+            if letter == "I" and letter not in self.scope.symbols:  # the identity
+                continue
             try:
-                e = (
-                    self.name(replace(stem, letter=letter))
-                    if letter != "I" or "I" in self.scope.symbols
-                    else S.Zero
-                )
+                e = self.name(replace(stem, letter=letter))
             except InputError:
                 continue
             if nt.is_matrix(e):

@@ -1,6 +1,5 @@
 """Is a letter a scalar, a vector or a matrix? How a formula uses it, and what is usual for it."""
 
-import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -13,9 +12,9 @@ from . import notation as nt
 from . import syntax as s
 from .grammar import SHIFTED_INDEX
 from .letters import Role, capital, is_letter
-from .loss_text import Written
 from .operators import FUNCTIONS
 from .scope import Scope, is_size
+from .written import Written
 
 
 class Kind(IntEnum):
@@ -193,9 +192,7 @@ class Usage:
 
     @cached_property
     def factors(self) -> list[tuple[s.Link, s.Link]]:
-        """Each two that stand side by side."""
-        products = (node for node in self.nodes if isinstance(node, s.Product))
-        return [pair for node in products for pair in itertools.pairwise(node.links)]
+        return s.adjacent_factors(self.nodes)
 
     @cached_property
     def neighbors(self) -> list[tuple[s.Node, s.Node]]:
@@ -270,9 +267,8 @@ def _require_supported(node: s.Node, used: Usage) -> None:
             is_number = any(s.free_indexes(A, used.indexes)) or (e is not None and e.is_Symbol)
             if A.letter[0].isupper() and not is_number:
                 raise A.at.error("a determinant is not supported")
-        case s.Product():
-            for left, right in itertools.pairwise(link.operand for link in node.links):
-                _require_two_factors(left, right, used)
+    for left, right in s.adjacent_factors([node]):
+        _require_two_factors(left.operand, right.operand, used)
 
 
 def _require_two_factors(left: s.Node, right: s.Node, used: Usage) -> None:

@@ -79,9 +79,8 @@ class ArithmeticParser(Scanner):
         if not (sign or _SIGN_IN_A_GROUP.match(self.text, self.next.start)):
             return None
         term = self.product()
-        return s.Link(
-            at, sign.kind if sign else "+", _seen(term) if sign and sign.kind == "-" else term
-        )
+        operator = sign.kind if sign else "+"
+        return s.Link(at, operator, _seen(term) if operator == "-" else term)
 
     def product(self) -> s.Node:
         start = self.next.start
@@ -124,8 +123,8 @@ class ArithmeticParser(Scanner):
         )
         if is_last_one and is_after_letter:  # α1, but not β1xᵢ
             factor = factor if self.starts_a_factor() else s.Ones(token.at, "")
-        is_ones = any(isinstance(node, s.Ones) for node in s.walk(factor))
-        if token.kind == "number" and not (is_inner or is_ones):
+        is_misplaced = token.kind == "number" and not is_inner
+        if is_misplaced and not any(isinstance(node, s.Ones) for node in s.walk(factor)):
             self.fail("an operator is missing before this number", token.at)
         if token.kind == "{" and self.text[token.end :].lstrip().startswith("-"):
             self.fail(

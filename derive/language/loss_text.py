@@ -4,23 +4,21 @@ text   = chain {separator clause}            J(w) = a = b, where R = …, A ∈ 
 clause = definition | declaration | comparison | constraint
 """
 
-import contextlib
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 
 from ..errors import InputError
-from ..invocation import option
-from ..limits import MAX_DEFINITIONS, MAX_LENGTH
 from . import syntax as s
-from .letters import Role, letter_name
+from .definitions import with_definitions
+from .letters import Role
 from .operators import SPELLINGS
 from .parsing import Parser, parse_tree
 from .scanning import Vocabulary, words_of
-from .spellings import Place, Source
 from .tokens import CLOSERS, LAYOUT, OPENERS, Text, Token, formula_tokens, source_of
+from .written import Piece, Written, names_listed_in, no_part
 
 Run = Sequence[Token]
 
@@ -46,75 +44,6 @@ class Joint(Enum):
     GOES_ON = "and"
 
 
-@dataclass(frozen=True)
-class Piece:
-    """A part of the text, and what it was parsed as."""
-
-    tree: s.Node
-    text: str
-
-    @property
-    def left_out(self) -> str:
-        return f"“{self.text}” is left out."
-
-
-@dataclass(frozen=True)
-class Written:
-    """In "J(θ) = a = b", the `forms` are a and b, and θ is one of the `arguments`.
-
-    Definitions have been written into the forms. `declared` has the letters whose shape the text
-    gives, and `comparisons` the likes of λ > 0. `remarks` are sentences for the reader.
-    """
-
-    forms: tuple[Piece, ...]
-    problems: tuple[Piece, ...] = ()  # the a of "argmin a = argmin b", which need not equal b
-    constraints: tuple[s.Node, ...] = ()
-    comparisons: tuple[Piece, ...] = ()
-    unused: tuple[Piece, ...] = ()  # definitions that the loss does not need
-    declared: tuple[s.Name, ...] = ()
-    long_names: tuple[str, ...] = ()  # such as the Op of a bold Op x
-    name: s.Name | None = None
-    arguments: tuple[s.Name, ...] = ()
-    has_given: bool = False  # Something follows a semicolon or a bar in the heading.
-    over: tuple[s.Name, ...] = ()
-    is_max: bool | None = None  # None where neither min nor max is written
-    remarks: tuple[str, ...] = ()
-    definitions: tuple[tuple[s.Node, s.Node], ...] = ()
-
-    @property
-    def loss(self) -> s.Node:
-        return self.forms[-1].tree
-
-    @property
-    def trees(self) -> tuple[s.Node, ...]:
-        return self.loss, *self.constraints
-
-    @property
-    def all_trees(self) -> tuple[s.Node, ...]:
-        return *(form.tree for form in self.forms), *self.constraints
-
-    def noting(self, *remarks: str) -> "Written":
-        return replace(self, remarks=tuple(dict.fromkeys((*self.remarks, *remarks))))
-
-    def alternatives(self) -> Iterator["Written"]:
-        """The same with each earlier form as the loss, for when the last cannot be read."""
-        for count in reversed(range(1, len(self.forms))):
-            shorter = replace(self, forms=self.forms[:count])
-            yield shorter.noting(*(form.left_out for form in self.forms[count:]))
-        for form in reversed(self.problems):
-            remarks = (remark for remark in self.remarks if form.text not in remark)
-            other = replace(self, forms=(form,), remarks=tuple(remarks))
-            yield other.noting(*(form.left_out for form in self.forms))
-
-    def mapped(self, change: s.Change) -> "Written":
-        forms, problems = (
-            tuple(replace(form, tree=s.rewritten(form.tree, change)) for form in pieces)
-            for pieces in (self.forms, self.problems)
-        )
-        constraints = tuple(s.rewritten(tree, change) for tree in self.constraints)
-        return replace(self, forms=forms, problems=problems, constraints=constraints)
-
-
 def read_written(text: Text, vocabulary: Vocabulary) -> Written:
     """Raises InputError for any piece that could change the problem and is not understood."""
     tokens, asides = _without_asides(formula_tokens(text))
@@ -136,7 +65,7 @@ def read_written(text: Text, vocabulary: Vocabulary) -> Written:
     for run, joint in clauses:
         if run not in defining:
             written = _with_clause(written, run, joint, vocabulary)
-    written = _with_definitions(written, [_equation(run, vocabulary, indexes) for run in defining])
+    written = with_definitions(written, [_equation(run, vocabulary, indexes) for run in defining])
     shaped = [name for tree in written.trees for name in s.names_in(tree) if name.shape is not None]
     return replace(written, declared=(*written.declared, *shaped))
 
@@ -164,14 +93,14 @@ def _without_asides(tokens: Run) -> tuple[Run, list[str]]:
 
 def _is_consequence(run: Run) -> bool:
     """An equation that sets no other problem, as a min or a new L(w) = … would."""
-    left, *others = _split(run, _EQUALS)
     has_extremum = any(token.text in (r"\min", r"\max") for token in run)
-    return bool(others) and not (has_extremum or isinstance(_piece(left).tree, s.Applied))
+    is_new_problem = has_extremum or isinstance(_left_side(run), s.Applied)
+    return bool(_places_of(run, _EQUALS)) and not is_new_problem
 
 
 def _is_gradient(run: Run) -> bool:
     """∇L = …, which may follow the loss and cannot change it."""
-    left = _piece(_split(run, _EQUALS)[0]).tree
+    left = _left_side(run)
     return isinstance(left, s.Derivative) and isinstance(left.of, s.Name | s.Applied | s.Call)
 
 
@@ -237,11 +166,10 @@ def _clauses(tokens: Run, vocabulary: Vocabulary) -> list[tuple[Run, Joint]]:
 
 def _loss_first(clauses: list[tuple[Run, Joint]]) -> list[tuple[Run, Joint]]:
     """The model may come before the loss, as in "h(x) = θᵀx, J(θ) = …"."""
-
     if not clauses[1:] or clauses[1][1] is not Joint.EXPLAINS:
         return clauses
     (first, _), (second, _) = clauses[:2]
-    model, loss = (_heading(_piece(_split(run, _EQUALS)[0]).tree)[0] for run in (first, second))
+    model, loss = (_heading(_left_side(run))[0] for run in (first, second))
     is_model = model and model.letter in ("h", "p", *Role.TARGET) and _is_equation(first)
     is_model = is_model and not (_is_problem(first) or _places_of(first, ["sum", "‖"]))
     is_loss = _is_problem(second) or (loss and loss.letter in Role.LOSS)
@@ -274,11 +202,11 @@ def _ends_with_extremum(run: Run) -> bool:
 
 def _is_list(run: Run, is_first: bool) -> bool:
     """Is the relation still to come, as in "x, y ∈ ℝⁿ", or in an opening "â, b̂ = argmin"?"""
+    if _places_of(run, _RELATIONS):
+        return False
     if is_first:
-        return isinstance(_piece(_split(run, [","])[-1]).tree, s.Name) and not _places_of(
-            run, _RELATIONS
-        )
-    return bool(_marks(run)) and not _places_of(run, _RELATIONS)
+        return isinstance(_piece(_split(run, [","])[-1]).tree, s.Name)
+    return bool(_marks(run))
 
 
 def _parts_two(before: Run, after: Run, vocabulary: Vocabulary) -> bool:
@@ -314,6 +242,10 @@ def _piece(run: Run, vocabulary: Vocabulary = Vocabulary(), indexes: Iterable[st
         return Piece(s.Unreadable(parser.source.place(0), str(error)), text)
 
 
+def _left_side(run: Run) -> s.Node:
+    return _piece(_split(run, _EQUALS)[0]).tree
+
+
 # The chain: a heading, a min or a max, and one or more forms
 
 
@@ -338,7 +270,7 @@ def _chain(run: Run, vocabulary: Vocabulary) -> Written:
     if forms[1:] and not named:
         arguments = _arguments_under_log(_split(run, _EQUALS)[0], vocabulary)
         start = max(start, bool(arguments))
-        arguments = arguments or (_listed(members[0]) if last else ())  # â, b̂ = argmin
+        arguments = arguments or (names_listed_in(members[0]) if last else ())  # â, b̂ = argmin
     for place, form in zip(_places_of(run, _EQUALS)[start:], forms[start:], strict=False):
         is_formula = not any(isinstance(node, s.Applied) for node in s.walk(form.tree))
         if run[place].kind == "approximately" and is_formula:  # unlike log p(w | y) ∝ …
@@ -434,13 +366,6 @@ def _with_clause(written: Written, run: Run, joint: Joint, vocabulary: Vocabular
     raise no_part(_marks(run)[0].at)
 
 
-def no_part(at: Place) -> InputError:
-    return at.error(
-        "this is no part of the loss, and defines none of its letters. Leave it out; or, if it is "
-        f"a constraint, write \\text{{ s.t. }} before it or give it with {option('subject_to')}"
-    )
-
-
 def _with_declaration(written: Written, left: Run, right: Run, vocabulary: Vocabulary) -> Written:
     """A ∈ ℝ^{m × n} gives a shape. Any other set is a condition, which only data may be under."""
     shape = _space_in(right, vocabulary)
@@ -465,29 +390,7 @@ def _space_in(run: Run, vocabulary: Vocabulary) -> tuple[str, ...] | None:
     return shape if parser.next.kind == "end" else None
 
 
-# Definitions
-
-_WORD = re.compile("[A-Z]{2,}|[A-Za-z]{3,}")  # as under w_ML or w_ridge, and unlike ij
-
-
-@dataclass(frozen=True)
-class _Definition:
-    """R = ‖w‖², eᵢ = yᵢ − wᵀxᵢ, or h(x) = θᵀx."""
-
-    head: s.Name
-    parameters: tuple[s.Node, ...]
-    body: s.Node
-    text: str
-
-    def in_place_of(self, node: s.Node) -> s.Node | None:
-        if node == self.head:
-            return s.Group(node.at, self.body)
-        if not isinstance(node, s.Applied) or node.head != self.head:
-            return None
-        given = [s.rewritten(a, self.in_place_of) for a in (*node.arguments, *node.given)]
-        if len(given) != len(self.parameters):
-            raise node.at.error("the definition of this function has another number of arguments")
-        return s.Group(node.at, s.bound(self.body, self.parameters, given))
+# The two sides of a definition
 
 
 def _function_defined(run: Run, indexes: Sequence[str]) -> str | None:
@@ -504,104 +407,3 @@ def _equation(run: Run, vocabulary: Vocabulary, indexes: Sequence[str]) -> tuple
     left, *_, right = _split(run, _EQUALS)
     own = [index for index in dict.fromkeys(indexes) if index in [t.text for t in left]]
     return _piece(left, vocabulary, own), _piece(right, vocabulary, own)
-
-
-def _with_definitions(written: Written, equations: Sequence[tuple[Piece, Piece]]) -> Written:
-    """Each is written into the loss and into the others, so their order does not matter."""
-    if len(equations) > MAX_DEFINITIONS:
-        raise InputError(f"the loss has more than {MAX_DEFINITIONS} definitions, the limit")
-    pending = []
-    for left, right in equations:
-        text = f"{left.text} = {right.text}"
-        match left.tree:
-            case s.Name() if (
-                written.arguments == (left.tree,)
-                and (parts := _listed(right))
-                and left.tree not in s.names_in(written.loss)
-            ):
-                written = replace(written, arguments=parts)  # L(θ), θ = (α, β)
-            case s.Name() if _lists_entries(left.tree, right, written):
-                written = written.noting(Piece(left.tree, text).left_out)
-            case s.Name():
-                pending.append(_Definition(left.tree, (), right.tree, text))
-            case s.Applied(head=head, arguments=arguments, given=given):
-                pending.append(_Definition(head, (*arguments, *given), right.tree, text))
-            case _:
-                raise no_part(left.tree.at)
-    written = replace(written, definitions=tuple((a.tree, b.tree) for a, b in equations))
-    while pending:
-        used = [name for tree in written.all_trees for name in s.names_in(tree)]
-        definition = next((d for d in pending if d.head in used), None)
-        if definition is None:
-            return _with_unused(written, pending)
-        pending.remove(definition)
-        pending = [replace(d, body=s.rewritten(d.body, definition.in_place_of)) for d in pending]
-        written = _with_definition(written, definition)
-        trees = [*written.all_trees, *(d.body for d in pending)]
-        if any(len(list(s.walk(tree))) > MAX_LENGTH for tree in trees):
-            raise InputError(f"written out, the loss has over {MAX_LENGTH} parts, the limit")
-    return written
-
-
-def _with_unused(written: Written, definitions: Sequence[_Definition]) -> Written:
-    """Those of names that the loss lacks, such as ŵ. But b = Ax may be a constraint."""
-    for unread in (node for node in s.walk(written.loss) if type(node) is s.Unreadable):
-        raise InputError(unread.message)
-    found = []
-    for d in definitions:
-        if d.head.letter in Role.LOSS or written.name in s.names_in(d.body):  # another loss
-            raise no_part(d.head.at)
-        labels = d.head.below, d.head.above
-        is_estimate = d.head.is_marked or any(map(_WORD.fullmatch, labels))
-        sides: tuple[s.Node, ...] = (d.head, d.body)  # Neither may have an unknown.
-        if d.head.accent == "hat" and d.head.letter in ("p", *Role.TARGET):  # a prediction
-            sides = ()
-        elif is_estimate and s.names_in(d.body):
-            sides = (d.body,)
-        found.append(Piece(s.Relation(d.head.at, sides, ("=",)), d.text))
-    return replace(written, unused=tuple(found))
-
-
-def _with_definition(written: Written, definition: _Definition) -> Written:
-    head = definition.head
-    if (signs := _signs_of_a_model(definition, written.loss)) == 2:
-        return written.noting(Piece(head, definition.text).left_out)
-    if signs:
-        raise head.at.error("this is the model of the data, and no definition; leave it out")
-    changed = written.mapped(definition.in_place_of)
-    stem = s.indexed(head, tuple(Role.INDEX)).stem
-    for name in (name for tree in changed.trees for name in s.names_in(tree)):
-        if s.indexed(name, tuple(Role.INDEX)).stem == stem:
-            raise name.at.error(f"write {s.symbol_name(head)} here exactly as it is defined")
-    return changed
-
-
-def _listed(right: Piece) -> tuple[s.Name, ...]:
-    """The names of (α, β)ᵀ or {w, b}."""
-    with contextlib.suppress(InputError):
-        if "," in right.text:
-            return Parser(re.sub(r"(?<=\))(?:'|\^\S+)$", "", right.text), Vocabulary()).variables()
-    return ()
-
-
-def _signs_of_a_model(definition: _Definition, loss: s.Node) -> int:
-    """y = Xw + ε defines nothing. One sign is a term that the loss fits, and another is noise."""
-    head, body, parts = definition.head, definition.body, list(s.walk(loss))
-    terms = [link.operand for link in body.links] if isinstance(body, s.Terms) else [body]
-    is_fitted = any(isinstance(term, s.Product) and term in parts for term in terms)
-    noise = [e for e in terms[1:][-1:] if isinstance(e, s.Name) and e.letter in Role.ERROR]
-    is_noisy = any(e not in parts for e in noise) and (is_fitted or head.letter in ("y", "Y"))
-    return is_fitted + (is_noisy and not head.accent) if head.letter in Role.TARGET else 0
-
-
-def _lists_entries(head: s.Name, right: Piece, written: Written) -> bool:
-    """y = (y₁, …, yₙ)ᵀ and X = [1, x] say what data look like, with no other letter of ours."""
-    if not re.search(r"dots|\.\.\.|matrix", right.text) or not isinstance(
-        right.tree, s.Unreadable | s.Transposed
-    ):
-        return False
-    tokens = formula_tokens(Source.of(right.text).sub(r"[_^]\s*(?:\{[^{}]*\}|\\?\w)", " "))
-    inside = {letter_name(t.text) for t in tokens if t.kind == "command"}
-    inside |= {letter for t in tokens if t.kind == "letters" for letter in t.text}
-    others = {name.letter for name in s.names_in(written.loss)} - {head.letter, head.letter.lower()}
-    return not inside & others

@@ -23,7 +23,7 @@ from .building import AsWritten, Builder
 from .conventions import Usage
 from .inference import best_reading
 from .letters import Role, capital
-from .loss_text import Piece, Written, no_part, read_written
+from .loss_text import read_written
 from .macros import Macros
 from .operators import BY_NODE, FUNCTIONS, operator_of
 from .parsing import parse_tree
@@ -33,6 +33,7 @@ from .scope import DEFAULTS, Scope, declared, is_size, listed_symbols
 from .shorthand import without_shorthand
 from .sizes import inferred_scope
 from .syntax import stems, symbol_name
+from .written import Piece, Written, no_part
 
 Formula: TypeAlias = str | sympy.Basic
 Texts = str | Iterable[str]

@@ -1,6 +1,5 @@
 """What writers abbreviate in a loss, rewritten as the plain formula that it stands for."""
 
-import itertools
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,8 +7,8 @@ from fractions import Fraction
 
 from . import syntax as s
 from .letters import Role
-from .loss_text import Written
 from .scanning import is_formula_syntax
+from .written import Written
 
 
 def without_shorthand(written: Written, known: Collection[str]) -> Written:
@@ -64,8 +63,7 @@ def _with_increments(written: Written, known: Collection[str]) -> Written:
     """Δx and δx as one name, where the text shows that they are no product."""
     named = {*written.over, *written.arguments}
     nodes = [node for tree in written.trees for node in s.walk(tree)]
-    products = (node for node in nodes if isinstance(node, s.Product))
-    pairs = [(a.operand, b.operand) for p in products for a, b in itertools.pairwise(p.links)]
+    pairs = [(a.operand, b.operand) for a, b in s.adjacent_factors(nodes)]
     sums = [node for node in nodes if isinstance(node, s.Terms)]
 
     def is_one_name(delta: s.Node, x: s.Name) -> bool:

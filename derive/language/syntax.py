@@ -1,7 +1,8 @@
 """A formula as it was written: a tree that knows nothing of shapes or values."""
 
+import itertools
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
@@ -293,6 +294,12 @@ def bound(body: Node, parameters: Sequence[Node], arguments: Sequence[Node]) -> 
 
 def names_in(node: Node) -> list[Name]:
     return [part for part in walk(node) if isinstance(part, Name)]
+
+
+def adjacent_factors(nodes: Iterable[Node]) -> list[tuple[Link, Link]]:
+    """Each two that stand side by side in one of the nodes."""
+    products = (node for node in nodes if isinstance(node, Product))
+    return [pair for node in products for pair in itertools.pairwise(node.links)]
 
 
 def ungrouped(node: Node) -> Node:

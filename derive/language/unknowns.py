@@ -18,9 +18,9 @@ from . import notation as nt
 from . import syntax as s
 from .conventions import Usage
 from .letters import LETTERS, Role, capital
-from .loss_text import Written
 from .scanning import is_formula_syntax
 from .scope import Scope, is_size
+from .written import Written
 
 _OBSERVED = ("y", "Y")
 _GREEK = [name for name in LETTERS if name.islower()]
